@@ -239,3 +239,14 @@ class Driver:
 @pytest.fixture
 def trimtab(sandbox, proxy):
     return Driver(sandbox, proxy)
+
+
+@pytest.fixture
+def pinned(sandbox, proxy):
+    """A driver whose VPC, subnets and instances have the same ids every time, and so its derived names."""
+    from moto.moto_api._internal import mock_random
+
+    mock_random.seed(1)
+    sandbox.reset()
+    mock_random.seed()
+    return Driver(sandbox, proxy)

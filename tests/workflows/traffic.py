@@ -102,11 +102,11 @@ class Probe:
                     return f"forwards to {group['TargetGroupArn']}, whose targets are {states}"
         return None
 
-    def assert_always_served(self):
+    def assert_always_served(self, checks=3):
         self.trimtab.sandbox.hooks.remove(self._on_call)
         self._check("the end")
         assert self.outages == []
-        assert self.checks > 2
+        assert self.checks >= checks
 
 
 def write_times(trimtab):
