@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.report import Report
 from benchmarks.rig import Rig
 from benchmarks.workloads import web
-from tests.janitor.population import populate
+from tests.engine.janitor.population import populate
 from tests.support.driver import Driver
 
 # No load balancer is deleted before its zones have been read whole, for records that point at it.

@@ -9,7 +9,7 @@ from benchmarks.opentofu import PEERS, peer_cost
 from benchmarks.processes import Used
 from benchmarks.report import Report
 from benchmarks.rig import Cost, Rig
-from tests.janitor.population import populate, tombstone
+from tests.engine.janitor.population import populate, tombstone
 from tests.support.driver import Driver
 
 _ALBS, _CLASSIC = 200, 50

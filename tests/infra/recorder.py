@@ -1,6 +1,6 @@
 """Records what each function asks of IAM while tests run in the sandbox.
 
-As a plugin: pytest -p tests.infra.recorder --record-calls DIRECTORY tests/workflows
+As a plugin: pytest -p tests.infra.recorder --record-calls DIRECTORY tests/engine
 """
 
 import json

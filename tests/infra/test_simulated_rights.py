@@ -17,7 +17,7 @@ from trimtab.model.settings import Settings
 
 pytestmark = pytest.mark.deploy
 
-WORKFLOWS = [f"tests/{area}" for area in ("workflows", "load_balancers", "dns", "databases", "janitor")]
+WORKFLOWS = ["tests/engine", "tests/resources"]
 
 
 def allowed(template, role, requests):

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from tests.load_balancers.helpers import function
+from tests.resources.balancing.helpers import function
 
 
 def test_a_statement_id_is_unique_and_a_removal_has_no_body(sandbox, refused):

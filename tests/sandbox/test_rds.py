@@ -1,6 +1,6 @@
 import pytest
 
-from tests.databases.helpers import WEEK, Databases
+from tests.resources.rds.helpers import WEEK, Databases
 
 LEGACY = {"DBInstanceIdentifier": "legacy"}
 AURORA = {"DBClusterIdentifier": "books", "Engine": "aurora-postgresql"}

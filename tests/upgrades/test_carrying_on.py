@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.driver import example
+from tests.support.traffic import Probe, typed_spec
 from tests.upgrades.recordings import Recorder, Replay
-from tests.workflows.traffic import Probe, typed_spec
 from trimtab.model.installation import FUNCTIONS
 from trimtab.sandbox.controls import Delays
 

@@ -99,7 +99,7 @@ def find(
     installation: Annotated[str, typer.Option("--installation", hidden=True)] = DEFAULT_NAME,
 ) -> None:
     """Look up load balancers of any type, whoever owns them."""
-    from trimtab.resources.lookups.load_balancers import find_load_balancers
+    from trimtab.resources.balancing.lookups import find_load_balancers
 
     tags: dict[str, str | None] = {}
     for item in tag or []:

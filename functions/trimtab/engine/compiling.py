@@ -11,7 +11,7 @@ from trimtab.model.graph import Graph
 from trimtab.model.lookups import MISSING, Answer, Facts, Freshness, Lookup
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent
-from trimtab.resources.lookups.registry import look_up
+from trimtab.resources.lookups import look_up
 
 if TYPE_CHECKING:
     from trimtab.spec.root import Spec

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Step
-from trimtab.engine.failures import explain, is_passing
 from trimtab.handlers.runtime import Handler, Runtime
 from trimtab.model.errors import TrimtabError, TryAgain
 from trimtab.model.installation import METRICS_NAMESPACE
+from trimtab.resources.failures import explain, is_passing
 
 
 class Invocation(BaseModel):

@@ -5,7 +5,6 @@ from typing import Any
 
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Step, failed
-from trimtab.engine.failures import explain
 from trimtab.engine.janitor.judging import judge
 from trimtab.engine.janitor.marking import mark
 from trimtab.engine.janitor.progress import Progress, SweepRequest
@@ -17,6 +16,7 @@ from trimtab.handlers.runtime import Handler, Runtime, entry_point
 from trimtab.model.errors import BadInput
 from trimtab.model.installation import SCHEDULED_EVENT
 from trimtab.model.requests import parse_input
+from trimtab.resources.failures import explain
 
 _STEPS = {"Scan": scan, "Judge": judge, "Mark": mark, "Sweep": sweep}
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from trimtab.engine.admitting import Arrival, admit, take_lease
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, done, failed
-from trimtab.engine.failures import explain
-from trimtab.engine.publishing import publish
-from trimtab.engine.resync import drifted, resync_step
-from trimtab.engine.stepping import plan_step, stage_step
+from trimtab.engine.reconcile.admitting import Arrival, admit, take_lease
+from trimtab.engine.reconcile.publishing import publish
+from trimtab.engine.reconcile.resync import drifted, resync_step
+from trimtab.engine.reconcile.stepping import plan_step, stage_step
 from trimtab.handlers.envelope import Invocation, step_handler
 from trimtab.handlers.runtime import Handler, Runtime, entry_point
 from trimtab.model.clock import from_iso
@@ -21,6 +20,7 @@ from trimtab.model.errors import BadInput, Blocked, LeaseLost
 from trimtab.model.installation import CLOUDTRAIL_EVENT, REQUEST_EVENTS, SCHEDULED_EVENT
 from trimtab.model.requests import Request, parse_input
 from trimtab.model.stages import Stage
+from trimtab.resources.failures import explain
 
 
 class Event(BaseModel, defer_build=True):

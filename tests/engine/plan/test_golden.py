@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.load_balancers.helpers import preview, shared_listener
+from tests.resources.balancing.helpers import preview, shared_listener
 from tests.support.driver import EXAMPLES, example
 
 GOLDEN = Path(__file__).parent / "golden"

@@ -6,7 +6,7 @@ from trimtab.engine.compiling import compile_intent
 from trimtab.engine.context import Context
 from trimtab.engine.janitor.findings import Evidence, Ground
 from trimtab.engine.janitor.progress import Progress
-from trimtab.engine.lease import is_running
+from trimtab.engine.reconcile.lease import is_running
 from trimtab.model.clock import iso
 from trimtab.store.deployments import Head
 from trimtab.store.marks import Mark

@@ -7,21 +7,21 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Step
-from trimtab.engine.failures import explain, is_passing
 from trimtab.engine.janitor.evidence import evidence_for, is_busy
 from trimtab.engine.janitor.findings import Case, Finding, Ground, Status, save_cases
-from trimtab.engine.janitor.ownership import recorded
 from trimtab.engine.janitor.progress import Progress
 from trimtab.engine.janitor.scanning import scanned
 from trimtab.engine.janitor.verdicts import Inquiry
-from trimtab.engine.observing import is_ours
+from trimtab.engine.observe.looking import is_ours
+from trimtab.engine.observe.ownership import recorded
 from trimtab.model.errors import TrimtabError
 from trimtab.model.graph import mentions
 from trimtab.model.ledger import Entry
 from trimtab.resources.base import Scope, Work
-from trimtab.resources.discovery.base import Sighting
-from trimtab.resources.discovery.dns import NAMELESS
-from trimtab.resources.discovery.registry import confirm
+from trimtab.resources.dns.discovery import NAMELESS
+from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.inventory import confirm
+from trimtab.resources.sources import Sighting
 from trimtab.store.deployments import Head
 from trimtab.store.marks import Marks
 

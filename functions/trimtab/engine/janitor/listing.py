@@ -4,7 +4,7 @@ from trimtab.engine.context import Context
 from trimtab.model.caller_references import installation_prefix
 from trimtab.model.markers import plain_name
 from trimtab.resources.base import Scope
-from trimtab.resources.discovery.dns import list_zones
+from trimtab.resources.dns.discovery import list_zones
 
 
 def regions(context: Context) -> list[str]:

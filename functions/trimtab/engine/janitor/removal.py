@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from trimtab.engine import lease
+from trimtab.engine.apply.retiring import Round, Terms, obstacles, retained, retire
 from trimtab.engine.compiling import compile_intent
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor
-from trimtab.engine.failures import explain, is_passing
 from trimtab.engine.followers import Follower, awaited, followers
 from trimtab.engine.janitor.findings import Case, Finding, Ground, Status, save_cases
 from trimtab.engine.janitor.guards import pointer_guard, tag_guard
 from trimtab.engine.janitor.marking import record_deletions
 from trimtab.engine.janitor.progress import Progress
-from trimtab.engine.observing import is_ours, observe
-from trimtab.engine.proposing import propose
-from trimtab.engine.publishing import publish
-from trimtab.engine.retiring import Round, Terms, obstacles, retained, retire
+from trimtab.engine.observe.looking import is_ours, observe
+from trimtab.engine.reconcile import lease
+from trimtab.engine.reconcile.proposing import propose
+from trimtab.engine.reconcile.publishing import publish
 from trimtab.model.clock import iso
 from trimtab.model.errors import Blocked, LeaseLost, TrimtabError
 from trimtab.model.graph import Node
@@ -26,6 +25,7 @@ from trimtab.model.ledger import Entry, Ledger
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent, covers
 from trimtab.resources.base import Reads, Scope, Work
+from trimtab.resources.failures import explain, is_passing
 from trimtab.store.deployments import Head
 
 

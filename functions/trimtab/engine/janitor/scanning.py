@@ -7,15 +7,15 @@ from botocore.exceptions import BotoCoreError, ClientError
 from trimtab.aws import error_code
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Step
-from trimtab.engine.failures import explain, is_passing
 from trimtab.engine.janitor.approvals import approved
 from trimtab.engine.janitor.listing import regions, uses_dns, zones
 from trimtab.engine.janitor.progress import Progress, SweepRequest, worksheet
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.resources.base import Scope
-from trimtab.resources.discovery.base import Sighting
-from trimtab.resources.discovery.dns import marked_records, referenced
-from trimtab.resources.discovery.registry import tagged_page
+from trimtab.resources.dns.discovery import marked_records, referenced
+from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.inventory import tagged_page
+from trimtab.resources.sources import Sighting
 
 _SECTION = "sighting"
 

@@ -5,23 +5,23 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from trimtab.engine.apply.retiring import connected, retained
 from trimtab.engine.context import Context
 from trimtab.engine.followers import awaited, followers
 from trimtab.engine.janitor.evidence import Wishes, is_tidy
 from trimtab.engine.janitor.findings import Case, Evidence, Finding, Ground, Status
 from trimtab.engine.janitor.guards import newer_than, replacement_guard, tag_guard
-from trimtab.engine.janitor.ownership import UNVERIFIED, all_recorded, prove, recorded, zones_of
 from trimtab.engine.janitor.progress import Progress
-from trimtab.engine.observing import is_ours, is_part, kind_of, observe
-from trimtab.engine.retiring import connected, retained
+from trimtab.engine.observe.looking import is_ours, is_part, kind_of, observe
+from trimtab.engine.observe.ownership import UNVERIFIED, all_recorded, prove, recorded, zones_of
 from trimtab.model.clock import iso
 from trimtab.model.graph import GLOBAL, Node
 from trimtab.model.ledger import Entry, Ledger
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import covers
 from trimtab.resources.base import Scope, Work
-from trimtab.resources.discovery.base import Sighting
-from trimtab.resources.discovery.registry import SOURCES
+from trimtab.resources.inventory import SOURCES
+from trimtab.resources.sources import Sighting
 from trimtab.store.deployments import Head
 from trimtab.store.marks import Mark
 

@@ -1,0 +1,1 @@
+"""Carries out one stage of a plan: write, wait or retire."""

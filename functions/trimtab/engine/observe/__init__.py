@@ -1,0 +1,1 @@
+"""All the reading of AWS, and no decision."""

@@ -1,0 +1,1 @@
+"""All the deciding, and no I/O."""

@@ -1,0 +1,189 @@
+"""What each kind of request asks a deployment to become."""
+
+from dataclasses import replace
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from trimtab.aws import error_text
+from trimtab.compiler.targets import choose_groups, without_evicted
+from trimtab.engine.compiling import Compiled, compile_intent
+from trimtab.engine.context import Context
+from trimtab.engine.reconcile.grants import check_grants, check_region
+from trimtab.model.errors import BadInput
+from trimtab.model.lookups import MISSING, Freshness
+from trimtab.model.requests import Request
+from trimtab.model.revisions import Intent, covers
+from trimtab.resources.failures import is_passing
+from trimtab.spec.root import Spec
+from trimtab.store.deployments import Head
+
+_MAX_SPEC_BYTES = 8_000_000  # past the reader's own limit, which gives the message
+_BY_NAME = (Freshness.PER_DEPLOY, Freshness.FOLLOWED)
+
+
+def read_spec(context: Context, request: Request) -> Spec:
+    from trimtab.spec.reader import read_data  # late: only a deploy needs the checks
+
+    spec = _fetch(context, request.spec_uri) if request.spec_uri else read_data(request.spec)
+    if request.name and request.name != spec.name:
+        raise BadInput(f"name: the request says {request.name}, and its spec says {spec.name}")
+    check_region(context, spec.region)
+    return spec
+
+
+def requested(context: Context, head: Head, request: Request, spec: Spec | None) -> Compiled:
+    """The intent that the request asks for, checked against AWS. Raises BadInput."""
+    current = _current(context, head)
+    if request.action == "destroy":
+        return compile_intent(context, head.name, Intent(released=current.released))
+    if spec:
+        stored = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
+        compiled = _redeployed(context, head, current, stored, request.resources)
+    elif request.action == "rollback":
+        compiled = _redeployed(context, head, current, _earlier_spec(context, head, request.revision), [])
+    elif not head.wanted or (current.spec is None and request.action not in ("reconcile", "release")):
+        raise BadInput(f"name: there is no deployment {head.name}; apply a spec first")
+    elif request.action == "reconcile":
+        return _followed(context, head, current)
+    elif request.action in ("register", "deregister"):
+        compiled = _with_targets(context, head, current, request)
+    else:
+        compiled = _with_ownership(context, head, current, request)
+    check_grants(context, compiled)
+    return compiled
+
+
+def _current(context: Context, head: Head) -> Intent:
+    """The wanted intent, less its one-off parts once they are done."""
+    if not head.wanted:
+        return Intent()
+    intent = context.store.history.intent(head.name, head.wanted.digest)
+    return replace(intent, adopt=[], deregistered={}) if head.is_converged else intent
+
+
+def _fetch(context: Context, uri: str) -> Spec:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    if not context.settings.allows_bucket(bucket):
+        raise BadInput(
+            f"spec_uri: this installation may not read {bucket}; add it to the `spec_buckets` setting"
+        )
+    try:
+        body = context.aws.s3.get_object(Bucket=bucket, Key=key)["Body"]
+    except ClientError as error:
+        if is_passing(error):
+            raise
+        raise BadInput(f"spec_uri: cannot read {uri}: {error_text(error)}") from None
+    from trimtab.spec.reader import read_bytes
+
+    with body:
+        return read_bytes(body.read(_MAX_SPEC_BYTES), uri)
+
+
+def _redeployed(
+    context: Context, head: Head, current: Intent, spec: dict[str, Any], adopt: list[str]
+) -> Compiled:
+    groups = choose_groups(Spec.model_validate(spec), [])
+    intent = replace(
+        current,
+        spec=spec,
+        registered=_still_registered(current, set(groups)),
+    )
+    compiled = compile_intent(context, head.name, intent, _BY_NAME)
+    recorded = {entry.node.key for entry in head.ledger().entries.values()}
+    keys = {*compiled.graph.nodes, *recorded}
+    adopt = _keys(adopt, set(compiled.graph.nodes))
+    # A release ends with its deployment: a new one of that name meets the resource as a stranger.
+    before = current.released if current.spec or recorded else []
+    released = [key for key in before if key in keys and not covers(adopt, key)]
+    return replace(compiled, intent=replace(compiled.intent, adopt=adopt, released=released))
+
+
+def _still_registered(current: Intent, groups: set[str]) -> dict[str, list[dict[str, Any]]]:
+    """Registrations stay with their group, also when its load balancer gets a new key."""
+    before = set(choose_groups(Spec.model_validate(current.spec), [])) if current.spec else set()
+    kept = {}
+    for label, targets in current.registered.items():
+        renamed = [new for new in groups - before if new.partition("/")[2] == label.partition("/")[2]]
+        if label in groups or len(renamed) == 1:
+            kept[label if label in groups else renamed[0]] = targets
+    return kept
+
+
+def _earlier_spec(context: Context, head: Head, number: int | None) -> dict[str, Any]:
+    """The given revision's spec; or the latest that converged and differs from the wanted one."""
+    history = context.store.history
+    wanted = _current(context, head).spec
+    for revision in reversed(history.revisions(head.name)):
+        if revision["number"] == number or (number is None and revision["outcome"] == "converged"):
+            spec = history.intent(head.name, revision["digest"]).spec
+            if spec and (number or spec != wanted):
+                return spec
+    which = f"revision {number} with a spec" if number else "earlier spec that converged"
+    raise BadInput(f"revision: {head.name} has no {which}; see `trimtab history {head.name}`")
+
+
+def _followed(context: Context, head: Head, current: Intent) -> Compiled:
+    try:
+        return compile_intent(context, head.name, current, [Freshness.FOLLOWED], lenient=True)
+    except BadInput:  # the new answers do not fit the spec, and a repair must still go ahead
+        return compile_intent(context, head.name, current)
+
+
+def _with_targets(context: Context, head: Head, current: Intent, request: Request) -> Compiled:
+    asked = [target.model_dump(exclude_none=True) for target in request.targets]
+    chosen = choose_groups(Spec.model_validate(current.spec), request.groups, asked)
+    registered, deregistered = dict(current.registered), dict(current.deregistered)
+    add_to, remove_from = (
+        (registered, deregistered) if request.action == "register" else (deregistered, registered)
+    )
+    for group, targets in chosen.items():
+        add_to[group] = [*(old for old in add_to.get(group, []) if old not in targets), *targets]
+        remove_from[group] = [
+            old
+            for old in remove_from.get(group, [])
+            if old not in targets and {"id": old["id"]} not in targets
+        ]
+    intent = replace(
+        current,
+        registered={group: targets for group, targets in registered.items() if targets},
+        deregistered={group: targets for group, targets in deregistered.items() if targets},
+    )
+    compiled = compile_intent(context, head.name, intent, [Freshness.FOLLOWED], lenient=True)
+    ids = {target.id for target in request.targets}
+    missing = {
+        lookup.query
+        for lookup in compiled.lookups
+        if lookup.query in ids and compiled.intent.facts[lookup.key] == MISSING
+    }
+    if missing and request.action == "register":
+        raise BadInput(
+            f"targets: no running instance in the load balancer's VPC is {', '.join(sorted(missing))}"
+        )
+    return replace(compiled, intent=without_evicted(compiled.graph, compiled.intent))
+
+
+def _with_ownership(context: Context, head: Head, current: Intent, request: Request) -> Compiled:
+    compiled = compile_intent(context, head.name, current)
+    known = set(compiled.graph.nodes)
+    if request.action == "adopt":
+        keys = _keys(request.resources, known)
+        released = [key for key in current.released if not covers(keys, key)]
+        intent = replace(compiled.intent, adopt=sorted({*current.adopt, *keys}), released=released)
+    else:
+        keys = _keys(request.resources, known | {entry.node.key for entry in head.ledger().entries.values()})
+        adopt = [key for key in current.adopt if not covers(keys, key)]
+        intent = replace(compiled.intent, adopt=adopt, released=sorted({*current.released, *keys}))
+    return replace(compiled, intent=intent)
+
+
+def _keys(names: list[str], known: set[str]) -> list[str]:
+    """Resource keys as a plan shows them; `front` will do for `lb/front` where it is clear."""
+    keys = []
+    for name in names:
+        matches = [name] if name in known else [key for key in known if key.partition("/")[2] == name]
+        if len(matches) != 1:
+            choices = ", ".join(sorted(matches or known)[:30])
+            raise BadInput(f"resources: {name!r} does not name one resource; choose from {choices}")
+        keys += matches
+    return keys

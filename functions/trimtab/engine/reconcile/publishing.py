@@ -1,0 +1,130 @@
+"""The last step: record how the run ended, tell the bus, and free the lease."""
+
+from typing import Any
+
+from trimtab.engine.context import Context
+from trimtab.engine.cursor import Cursor, Step, brief, done, failed
+from trimtab.engine.reconcile import lease
+from trimtab.model.clock import iso
+from trimtab.model.errors import LeaseLost
+from trimtab.model.ledger import Ledger
+from trimtab.model.names import bare_host
+from trimtab.model.revisions import Revision
+from trimtab.store.deployments import Head
+
+_ERRORS = {
+    "failed": ("Failed", "failed"),
+    "blocked": ("Blocked", "is blocked"),
+    "refused": ("Blocked", "is blocked and was refused, so nothing has changed"),
+    "paused": ("Paused", "is on hold"),
+}
+
+
+def publish(context: Context, cursor: Cursor) -> Step:
+    """Safe to repeat from any point, at the price of a repeated event."""
+    deployments, name = context.store.deployments, cursor.deployment
+    try:
+        head = deployments.renew(name, context.execution, context.clock(), context.seconds_left())
+        if head.status.get("published_by") != context.execution:
+            head = _record(context, head, cursor)
+        successor = lease.release(context, name, head.status["in_force"])
+    except LeaseLost:  # perhaps to our own release, whose reply never came
+        head = deployments.get(name) or Head(name)
+        if head.status.get("published_by") != context.execution:
+            raise
+        successor = lease.hand_over(context, head, head.status["in_force"])
+    return _ending(context, cursor, head.status, successor)
+
+
+def _record(context: Context, head: Head, cursor: Cursor) -> Head:
+    ledger, store = head.ledger(), context.store
+    revision = head.wanted if head.wanted and head.wanted.number == cursor.revision else None
+    problems = cursor.reasons or ([] if cursor.outcome else brief(list(ledger.problems.values()), 2000))
+    outcome = (cursor.outcome or _outcome(revision, ledger)) if revision else "superseded"
+    status = {
+        "state": outcome,
+        "revision": cursor.revision,
+        "execution": context.execution,
+        "published_by": context.execution,
+        "in_force": cursor.revision,
+        "problems": problems,
+        "warnings": brief(ledger.warnings, 2000),
+        "changes": ledger.change_count if cursor.outcome in (None, "drifted") else 0,
+        "outputs": {} if outcome == "destroyed" else head.status.get("outputs", {}),
+        "updated_at": iso(context.clock()),
+    }
+    _announce(context, cursor, status, ledger)
+    if revision and not cursor.repair and outcome != "paused":
+        store.history.record(head.name, revision, outcome=outcome, reason="\n".join(problems) or None)
+    _update_watches(context, head.name, ledger)
+    if outcome == "drifted":
+        status["drift"] = ledger.changes
+    ledger.changes, ledger.change_count, ledger.staging = [], 0, []
+    if outcome == "refused":
+        # Nothing has changed, so the revision before it stays in force, for repairs too.
+        store.deployments.admit(head, wanted=head.fallback, fallback=head.begun)
+        # A rollout or a destroy that this request interrupted is handed on to a new run.
+        is_destroyed = head.fallback == head.converged and not ledger.entries
+        if head.fallback and (head.fallback.number == head.announced or is_destroyed):
+            status["in_force"] = head.fallback.number
+    announced = cursor.revision if outcome == "converged" else head.announced
+    return store.deployments.save(
+        head.name, context.execution, status=status, ledger=ledger, announced=announced
+    )
+
+
+def _outcome(revision: Revision, ledger: Ledger) -> str:
+    if ledger.problems:
+        return "blocked" if ledger.blocked else "failed"
+    return "destroyed" if revision.tombstone else "converged"
+
+
+def _announce(context: Context, cursor: Cursor, status: dict[str, Any], ledger: Ledger) -> None:
+    outcome = status["state"]
+    if outcome == "converged" and cursor.repair:
+        repaired = ledger.change_count > 0
+        event = "Drift Repaired" if repaired else "Deployment Converged" if cursor.cause == "deploy" else None
+    else:
+        event = {
+            "converged": "Deployment Converged",
+            "destroyed": "Deployment Destroyed",
+            "drifted": "Drift Detected",
+            **dict.fromkeys(("failed", "blocked", "refused"), "Deployment Failed"),
+        }.get(outcome)
+    if event:
+        detail = _result(cursor, status) | {"changes": ledger.changes, "change_count": ledger.change_count}
+        context.announce(event, [context.store.reports.fit(detail, context.clock())])
+
+
+def _update_watches(context: Context, name: str, ledger: Ledger) -> None:
+    handles = {
+        bare_host(handle)
+        for entry in ledger.entries.values()
+        for handle in (*entry.handles, *entry.parts, entry.outputs.get("id"))
+        if handle
+    }
+    before = set(ledger.watched)
+    context.store.watches.change(name, handles - before, before - handles)
+    ledger.watched = sorted(handles)
+
+
+def _result(cursor: Cursor, status: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "deployment": cursor.deployment,
+        "revision": status["revision"],
+        "outcome": status["state"],
+        "change_count": status["changes"],
+        "outputs": status["outputs"],
+        "problems": status["problems"],
+        "warnings": status["warnings"],
+    }
+
+
+def _ending(context: Context, cursor: Cursor, status: dict[str, Any], successor: str | None) -> Step:
+    outcome = status["state"]
+    if outcome in _ERRORS and (outcome != "paused" or cursor.asked_for):
+        error, verdict = _ERRORS[outcome]
+        heading = f"{cursor.deployment} revision {status['revision']} {verdict}:"
+        return failed(error, "\n".join([heading, *status["problems"]]))
+    result = _result(cursor, status) | ({"continued_in": successor} if successor else {})
+    return done(context.store.reports.fit(result, context.clock()))

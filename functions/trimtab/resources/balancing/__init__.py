@@ -1,0 +1,1 @@
+"""Load balancers of all three types, and their parts."""

@@ -1,0 +1,151 @@
+"""A classic load balancer. Its listeners and instances are kinds of their own, as they can be shared."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Final
+
+from trimtab.aws import ignoring
+from trimtab.model.changes import Diff
+from trimtab.model.errors import Blocked
+from trimtab.model.graph import pick
+from trimtab.model.stages import Stage
+from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.subnet_swap import joining, leaving
+from trimtab.resources.base import Found, Kind, Obstacle, Scope, Teardown, Work
+from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
+from trimtab.resources.repeats import deleting
+from trimtab.resources.tagging import CLASSIC_TAGS, tag_list
+
+_ATTRIBUTES: Final = "LoadBalancerAttributes"
+_DEFAULTS = {
+    "CrossZoneLoadBalancing": {"Enabled": False},
+    "ConnectionDraining": {"Enabled": False},
+    "ConnectionSettings": {"IdleTimeout": 60},
+    "AccessLog": {"Enabled": False},
+    "elb.http.desyncmitigationmode": "defensive",
+}
+
+
+def describe_classic(scope: Scope, name: str) -> Any:
+    def read() -> Any:
+        with ignoring("LoadBalancerNotFound"):
+            return scope.aws.elb.describe_load_balancers(LoadBalancerNames=[name])[
+                "LoadBalancerDescriptions"
+            ][0]
+        return None
+
+    return scope.once(("classic load balancer", name), read)
+
+
+class ClassicLoadBalancer(Kind):
+    name = "classic_load_balancer"
+    stage = Stage.CREATE_LOAD_BALANCER
+    teardown = Teardown.SERVER
+    tagging = CLASSIC_TAGS
+    immutable = ("Scheme", "VpcId")
+
+    def observe(self, scope: Scope, work: Work) -> Found | None:
+        name = work.node.name
+        if not (described := describe_classic(scope, name)):
+            return None
+        attributes = scope.aws.elb.describe_load_balancer_attributes(LoadBalancerName=name)[_ATTRIBUTES]
+        found = _found(described, _flat(attributes))
+        found.untagged = [name]
+        return found
+
+    def claims(self, work: Work) -> Mapping[str, Collection[str]]:
+        return {"attribute": _flat(work.node.props[_ATTRIBUTES])}
+
+    def diff(self, work: Work) -> Diff:
+        held, wanted, diff = work.held.props, work.node.props, Diff()
+        diff.compare(held, pick(wanted, "Scheme", "HealthCheck"))
+        diff.add("VpcId", held["VpcId"], work.node.options["vpc"])
+        for name in ("Subnets", "SecurityGroups"):
+            diff.add(name, sorted(held[name]), sorted(wanted[name]))
+        for name, value in (pick(_DEFAULTS, *work.claimed("attribute")) | _flat(wanted[_ATTRIBUTES])).items():
+            current = held[_ATTRIBUTES].get(name)
+            if isinstance(value, dict):  # AWS keeps, and reports, the details of what is switched off
+                current = {key: (current or {}).get(key, "") for key in value}
+            diff.add(f"Attributes.{name}", current, value)
+        return diff
+
+    def create(self, scope: Scope, work: Work) -> Found:
+        name = work.node.name
+        request = pick(work.node.props, "Scheme", "Subnets", "SecurityGroups", "Listeners")
+        scope.aws.elb.create_load_balancer(LoadBalancerName=name, Tags=tag_list(work.tags), **request)
+        # Only a describe gives the zone id that an alias needs.
+        described = scope.aws.elb.describe_load_balancers(LoadBalancerNames=[name])[
+            "LoadBalancerDescriptions"
+        ][0]
+        return _found(described, _DEFAULTS)
+
+    def update(self, scope: Scope, work: Work) -> None:
+        elb, name, wanted = scope.aws.elb, work.node.name, work.node.props
+        if work.diff.touches("HealthCheck"):
+            elb.configure_health_check(LoadBalancerName=name, HealthCheck=wanted["HealthCheck"])
+        if changed := work.diff.under("Attributes."):
+            attributes: Any = {key: value for key, value in changed.items() if isinstance(value, dict)}
+            if extra := [
+                {"Key": key, "Value": value} for key, value in changed.items() if key not in attributes
+            ]:
+                attributes["AdditionalAttributes"] = extra
+            elb.modify_load_balancer_attributes(LoadBalancerName=name, LoadBalancerAttributes=attributes)
+        if work.diff.touches("SecurityGroups"):
+            elb.apply_security_groups_to_load_balancer(
+                LoadBalancerName=name, SecurityGroups=wanted["SecurityGroups"]
+            )
+        if work.diff.touches("Subnets"):
+            _change_subnets(scope, work)
+
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
+        return foreign_pointers(scope, work.held.outputs["DNSName"]) + consumers.ecs_obstacles(
+            scope, work.held.id
+        )
+
+    def delete(self, scope: Scope, work: Work) -> None:
+        refuse_if_pointed_at(scope, work.held.outputs["DNSName"])
+        consumers.detach_all(scope, consumers.CLASSIC, work.held.id)
+        with deleting(scope.aws, CLASSIC_TAGS, work.held.id):
+            scope.aws.elb.delete_load_balancer(LoadBalancerName=work.held.id)
+
+
+def _flat(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    extra = {item["Key"]: item["Value"] for item in attributes.get("AdditionalAttributes", [])}
+    return {name: value for name, value in attributes.items() if name != "AdditionalAttributes"} | extra
+
+
+def _found(described: Any, attributes: Mapping[str, Any]) -> Found:
+    name = described["LoadBalancerName"]
+    props = pick(described, "Scheme", "HealthCheck", "Subnets", "SecurityGroups")
+    outputs = {
+        "DNSName": described["DNSName"],
+        "CanonicalHostedZoneId": described["CanonicalHostedZoneNameID"],
+    }
+    props |= {"VpcId": described.get("VPCId"), _ATTRIBUTES: dict(attributes)}
+    return Found(name, props, outputs, handles=[described["DNSName"]], raw=described)
+
+
+def _change_subnets(scope: Scope, work: Work) -> None:
+    """One subnet a zone and never none: join new zones, then swap the others one at a time."""
+    elb, name, zones = scope.aws.elb, work.node.name, work.node.options["zones"]
+    held = set(work.held.props["Subnets"])
+    unwanted = {
+        subnet["AvailabilityZone"]: subnet["SubnetId"]
+        for subnet in (
+            scope.aws.ec2.describe_subnets(SubnetIds=sorted(held - zones.keys()))["Subnets"]
+            if held - zones.keys()
+            else []
+        )
+    }
+    for subnet in sorted(zones.keys() - held, key=lambda subnet: zones[subnet] in unwanted):
+        if old := unwanted.pop(zones[subnet], None):
+            if held == {old}:
+                raise Blocked("it cannot swap its only subnet within one zone; add a second zone first")
+            with leaving(scope, work):
+                elb.detach_load_balancer_from_subnets(LoadBalancerName=name, Subnets=[old])
+            held.remove(old)
+        with joining(scope, work):
+            elb.attach_load_balancer_to_subnets(LoadBalancerName=name, Subnets=[subnet])
+        held.add(subnet)
+    if unwanted:
+        with leaving(scope, work):
+            elb.detach_load_balancer_from_subnets(LoadBalancerName=name, Subnets=sorted(unwanted.values()))

@@ -1,0 +1,250 @@
+"""An application or network load balancer."""
+
+from collections import ChainMap
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from trimtab.aws import batches, ignoring
+from trimtab.model.changes import Diff
+from trimtab.model.errors import Blocked, NotYet
+from trimtab.model.graph import pick, present
+from trimtab.model.ownership import Owner
+from trimtab.model.stages import Stage
+from trimtab.resources.balancing.attributes import (
+    LOAD_BALANCER_DEFAULTS,
+    attribute_map,
+    changed_attributes,
+    diff_attributes,
+)
+from trimtab.resources.balancing.listener import describe_listeners
+from trimtab.resources.balancing.subnet_swap import joining, leaving
+from trimtab.resources.base import Found, Kind, Obstacle, Scope, Severity, Teardown, Work
+from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
+from trimtab.resources.repeats import deleting
+from trimtab.resources.tagging import ELBV2_TAGS, tag_list
+
+_PROTECTION = "deletion_protection.enabled"
+_ATTRIBUTES_PER_CALL = 20
+
+
+def describe_load_balancer(scope: Scope, name: str) -> Any:
+    with ignoring("LoadBalancerNotFound"):
+        return scope.aws.elbv2.describe_load_balancers(Names=[name])["LoadBalancers"][0]
+    return None
+
+
+class LoadBalancer(Kind):
+    name = "load_balancer"
+    stage = Stage.CREATE_LOAD_BALANCER
+    wait_stage = Stage.WAIT_FOR_ACTIVE
+    teardown = Teardown.SERVER
+    tagging = ELBV2_TAGS
+    immutable = ("Type", "Scheme", "VpcId")
+
+    def observe(self, scope: Scope, work: Work) -> Found | None:
+        described = describe_load_balancer(scope, work.node.name)
+        if not described:
+            return None
+        arn = described["LoadBalancerArn"]
+        attributes = scope.aws.elbv2.describe_load_balancer_attributes(LoadBalancerArn=arn)["Attributes"]
+        listeners = {listener["ListenerArn"]: listener["Port"] for listener in describe_listeners(scope, arn)}
+        found = _found(described, attribute_map(attributes))
+        found.untagged, found.raw["listeners"] = [arn, *listeners], listeners
+        return found
+
+    def judge(self, scope: Scope, work: Work) -> None:
+        super().judge(scope, work)
+        found = work.held
+        owners = {arn: Owner.of(found.tags[arn]) for arn in found.raw["listeners"] if arn in found.tags}
+        found.raw["foreign"] = {arn: owner for arn, owner in owners.items() if owner != scope.owner}
+
+    def claims(self, work: Work) -> Mapping[str, Collection[str]]:
+        return {"attribute": work.node.props["Attributes"]}
+
+    def diff(self, work: Work) -> Diff:
+        held, wanted, diff = work.held.props, work.node.props, Diff()
+        diff.compare(held, pick(wanted, "Type", "Scheme", "IpAddressType"))
+        diff.add("VpcId", held["VpcId"], work.node.options["vpc"])
+        diff.add("SecurityGroups", sorted(held["SecurityGroups"]), sorted(wanted["SecurityGroups"]))
+        diff.add("SubnetMappings", _sorted(_held_mappings(work)), _sorted(wanted["SubnetMappings"]))
+        if not _next_subnets(work):
+            diff.conflict = "an NLB cannot change its only subnet or address within a zone; add a zone first"
+        diff_attributes(diff, work, _defaults(work))
+        if held["State"] == "failed":
+            diff.add("State", "failed", "built again")
+        elif held["State"] == "active_impaired":
+            diff.notes.append("it is active_impaired: serving, but unable to scale")
+        prunable = _prunable(work)
+        for arn in work.held.raw["foreign"]:
+            port = work.held.raw["listeners"][arn]
+            if arn in prunable:
+                diff.add("Listeners", f"port {port}, added by hand", None)
+            elif not work.adopt:
+                diff.notes.append(f"the listener on port {port} is not ours, and stays")
+        return diff
+
+    def create(self, scope: Scope, work: Work) -> Found:
+        request = {name: value for name, value in work.node.props.items() if name != "Attributes"}
+        reply = scope.aws.elbv2.create_load_balancer(Name=work.node.name, Tags=tag_list(work.tags), **request)
+        found = _found(reply["LoadBalancers"][0], _defaults(work))
+        found.props |= request | {"State": "provisioning"}  # addresses are not reported until it is active
+        return found
+
+    def update(self, scope: Scope, work: Work) -> None:
+        elbv2, arn, wanted, diff = scope.aws.elbv2, work.held.id, work.node.props, work.diff
+        if diff.touches("State"):
+            self._clear_away_failed(scope, work)
+        for listener in _prunable(work):
+            with ignoring("ListenerNotFound"):
+                elbv2.delete_listener(ListenerArn=listener)
+        # AWS takes an IPv6 attribute only while there is IPv6.
+        attributes = changed_attributes(work)
+        is_ipv4 = work.held.props["IpAddressType"] == "ipv4"
+        later = [one for one in attributes if is_ipv4 and one["Key"].startswith("ipv6.")]
+        _set_attributes(scope, arn, [one for one in attributes if one not in later])
+        if diff.touches("SecurityGroups"):
+            elbv2.set_security_groups(LoadBalancerArn=arn, SecurityGroups=wanted["SecurityGroups"])
+        # Dual-stack needs subnets with IPv6, so the subnets change while it is IPv4 only.
+        to_ipv4 = wanted["IpAddressType"] == "ipv4"
+        if diff.touches("IpAddressType") and to_ipv4:
+            elbv2.set_ip_address_type(LoadBalancerArn=arn, IpAddressType="ipv4")
+        if diff.touches("SubnetMappings"):
+            _set_subnets(scope, work)
+        if diff.touches("IpAddressType") and not to_ipv4:
+            elbv2.set_ip_address_type(LoadBalancerArn=arn, IpAddressType=wanted["IpAddressType"])
+            _set_attributes(scope, arn, later)
+
+    def _clear_away_failed(self, scope: Scope, work: Work) -> None:
+        """One that failed to provision never served, and its name is needed for the next try."""
+        if work.entry.settled or work.held.raw["listeners"] or self.guard(scope, work):
+            raise Blocked("AWS reports it as failed; delete it, and it will be built again")
+        _delete(scope, work.held.id)
+        raise NotYet("the one that failed to provision is being removed")
+
+    def ready(self, scope: Scope, work: Work) -> str | None:
+        described = describe_load_balancer(scope, work.node.name)
+        state = described["State"] if described else {"Code": "not listed yet"}
+        reason = f": {state['Reason']}" if state.get("Reason") else ""
+        if state["Code"] == "failed":
+            raise Blocked(f"AWS failed to provision it{reason}; applying again builds it anew")
+        if state["Code"] == "active_impaired" and not work.predecessors:
+            work.warnings.append(f"it is active_impaired: serving, but unable to scale{reason}")
+            return None
+        return None if state["Code"] == "active" else f"{state['Code']}{reason}"
+
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
+        found = work.held
+        result = foreign_pointers(scope, found.outputs["DNSName"])
+        prunable = _prunable(work)
+        if ports := [str(found.raw["listeners"][arn]) for arn in found.raw["foreign"] if arn not in prunable]:
+            result.append(
+                Obstacle(f"it has listeners that are not ours, on {', '.join(ports)}", Severity.ADVISE)
+            )
+        if found.props["Attributes"].get(_PROTECTION) == "true":
+            result.append(Obstacle("deletion protection is on; switch it off first", Severity.REFUSE))
+        return result
+
+    def delete(self, scope: Scope, work: Work) -> None:
+        refuse_if_pointed_at(scope, work.held.outputs["DNSName"])
+        _delete(scope, work.held.id)
+
+
+def _delete(scope: Scope, arn: str) -> None:
+    with deleting(scope.aws, ELBV2_TAGS, arn):
+        scope.aws.elbv2.delete_load_balancer(LoadBalancerArn=arn)
+
+
+def _set_attributes(scope: Scope, arn: str, attributes: list[Any]) -> None:
+    for some in batches(attributes, _ATTRIBUTES_PER_CALL):
+        scope.aws.elbv2.modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=some)
+
+
+def _found(described: Any, attributes: Mapping[str, str]) -> Found:
+    mappings = [
+        {"SubnetId": zone["SubnetId"]}
+        | pick(ChainMap(*zone.get("LoadBalancerAddresses", [])), "AllocationId", "PrivateIPv4Address")
+        for zone in described.get("AvailabilityZones", [])
+    ]
+    props = pick(described, "Type", "Scheme", "VpcId") | {
+        "IpAddressType": described.get("IpAddressType", "ipv4"),
+        "SecurityGroups": described.get("SecurityGroups", []),
+        "SubnetMappings": mappings,
+        "Attributes": dict(attributes),
+        "State": described["State"]["Code"],
+    }
+    zones = {zone["SubnetId"]: zone["ZoneName"] for zone in described.get("AvailabilityZones", [])}
+    arn = described["LoadBalancerArn"]
+    return Found(
+        arn,
+        props,
+        pick(described, "DNSName", "CanonicalHostedZoneId"),
+        handles=[arn, described["DNSName"]],
+        raw={"zones": zones, "listeners": {}, "foreign": {}},
+    )
+
+
+def _defaults(work: Work) -> dict[str, str]:
+    is_internal = work.node.props["Scheme"] == "internal"
+    return LOAD_BALANCER_DEFAULTS | {"ipv6.deny_all_igw_traffic": str(is_internal).lower()}
+
+
+def _prunable(work: Work) -> list[str]:
+    """Listeners added by hand, if the spec opts in. Another deployment's are never pruned."""
+    prune = work.node.options.get("prune") and not work.adopt
+    return [arn for arn, owner in work.held.raw["foreign"].items() if prune and not owner]
+
+
+def _held_mappings(work: Work) -> list[dict[str, str]]:
+    """Less the private addresses that AWS chose."""
+    wanted = {mapping["SubnetId"]: mapping for mapping in work.node.props["SubnetMappings"]}
+    if work.held.props["State"] == "provisioning":
+        return [wanted.get(held["SubnetId"], held) for held in work.held.props["SubnetMappings"]]
+    return [
+        present(
+            SubnetId=held["SubnetId"],
+            AllocationId=held.get("AllocationId"),
+            PrivateIPv4Address=held.get("PrivateIPv4Address")
+            if "PrivateIPv4Address" in wanted.get(held["SubnetId"], {})
+            else None,
+        )
+        for held in work.held.props["SubnetMappings"]
+    ]
+
+
+def _sorted(mappings: list[dict[str, str]]) -> list[dict[str, str]]:
+    return sorted(mappings, key=lambda mapping: mapping["SubnetId"])
+
+
+def _next_subnets(work: Work) -> list[dict[str, str]]:
+    """The next step towards the wanted mappings; empty if there is no way there.
+
+    An NLB stops serving at once in a zone that it leaves, so it joins new zones first. It must leave a
+    zone to change its subnet or address there, and does that in one zone at a time.
+    """
+    wanted: list[dict[str, str]] = work.node.props["SubnetMappings"]
+    if work.held.props["Type"] != "network" or work.held.props["VpcId"] != work.node.options["vpc"]:
+        return wanted
+    held = {work.held.raw["zones"][one["SubnetId"]]: one for one in _held_mappings(work)}
+    by_zone = {work.node.options["zones"][one["SubnetId"]]: one for one in wanted}
+    taken, needed = _elastic_ips(held.values()), _elastic_ips(wanted)
+    if new := [one for zone, one in by_zone.items() if zone not in held and not _elastic_ips([one]) & taken]:
+        return [*held.values(), *new]
+    in_the_way = [
+        zone
+        for zone, one in held.items()
+        if one not in wanted and (zone in by_zone or _elastic_ips([one]) & needed)
+    ]
+    return [one for zone, one in held.items() if zone != min(in_the_way)] if in_the_way else wanted
+
+
+def _elastic_ips(mappings: Collection[Mapping[str, str]]) -> set[str]:
+    return {mapping["AllocationId"] for mapping in mappings if "AllocationId" in mapping}
+
+
+def _set_subnets(scope: Scope, work: Work) -> None:
+    step: Any = _next_subnets(work)
+    only_leaves = work.held.props["Type"] == "network" and len(step) < len(work.held.props["SubnetMappings"])
+    with (leaving if only_leaves else joining)(scope, work):
+        scope.aws.elbv2.set_subnets(LoadBalancerArn=work.held.id, SubnetMappings=step)
+    if _sorted(step) != _sorted(work.node.props["SubnetMappings"]):
+        raise NotYet("changing subnets, one zone at a time")

@@ -1,0 +1,127 @@
+"""A target group, with its health check and attributes. Its members are the `targets` kind."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from trimtab.aws import READ_THREADS, batches, concurrently, ignoring
+from trimtab.model.changes import Diff
+from trimtab.model.errors import NotYet
+from trimtab.model.graph import Props, pick
+from trimtab.model.stages import Stage
+from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.attributes import (
+    TARGET_GROUP_DEFAULTS,
+    attribute_map,
+    changed_attributes,
+    diff_attributes,
+)
+from trimtab.resources.balancing.group_stickiness import prepare_forwards
+from trimtab.resources.balancing.targets import revoke_invoke
+from trimtab.resources.base import Found, Kind, Obstacle, Scope, Teardown, Work
+from trimtab.resources.repeats import deleting
+from trimtab.resources.tagging import ELBV2_TAGS, tag_list
+
+_SHAPE = ("Protocol", "ProtocolVersion", "Port", "VpcId", "TargetType", "IpAddressType")
+_HEALTH_CHECK = (
+    "HealthCheckEnabled",
+    "HealthCheckProtocol",
+    "HealthCheckPort",
+    "HealthCheckPath",
+    "HealthCheckIntervalSeconds",
+    "HealthCheckTimeoutSeconds",
+    "HealthyThresholdCount",
+    "UnhealthyThresholdCount",
+    "Matcher",
+)
+
+
+class TargetGroup(Kind):
+    name = "target_group"
+    stage = Stage.PREREQUISITES
+    teardown = Teardown.GROUP
+    tagging = ELBV2_TAGS
+    immutable = (*_SHAPE, "LoadBalancer")
+
+    def observe_all(self, scope: Scope, works: Sequence[Work]) -> list[Found | None]:
+        # One missing name fails a whole batch, so only those seen before are asked for together.
+        seen = [work.node.name for work in works if work.entry.outputs or work.entry.handles]
+        requests = batches(seen, 20) + [[work.node.name] for work in works if work.node.name not in seen]
+        replies = concurrently(lambda names: _describe(scope, names), requests)
+        described = {group["TargetGroupName"]: group for reply in replies for group in reply}
+
+        def complete(work: Work) -> Found | None:
+            if not (group := described.get(work.node.name)):
+                return None
+            reply = scope.aws.elbv2.describe_target_group_attributes(TargetGroupArn=group["TargetGroupArn"])
+            found = _found(group, attribute_map(reply["Attributes"]))
+            found.untagged = [found.id]
+            return found
+
+        return concurrently(complete, works, READ_THREADS)
+
+    def claims(self, work: Work) -> Mapping[str, Collection[str]]:
+        return {"attribute": work.node.props["Attributes"]}
+
+    def diff(self, work: Work) -> Diff:
+        diff, held = Diff(), work.held.props
+        diff.compare(held, pick(work.node.props, *_SHAPE, *_HEALTH_CHECK))
+        diff_attributes(diff, work, _defaults(work.node.props))
+        if work.node.options.get("exact"):  # a group serves one load balancer only
+            for arn in held["LoadBalancerArns"]:
+                diff.add("LoadBalancer", arn.split("/")[-2], work.node.options["load_balancer"])
+        return diff
+
+    def create(self, scope: Scope, work: Work) -> Found:
+        request = pick(work.node.props, *_SHAPE, *_HEALTH_CHECK)
+        reply = scope.aws.elbv2.create_target_group(Name=work.node.name, Tags=tag_list(work.tags), **request)
+        return _found({**reply["TargetGroups"][0], **request}, _defaults(work.node.props))
+
+    def update(self, scope: Scope, work: Work) -> None:
+        if work.diff.touches(*_HEALTH_CHECK):
+            check = pick(work.node.props, *_HEALTH_CHECK)
+            scope.aws.elbv2.modify_target_group(TargetGroupArn=work.held.id, **check)
+        if work.diff.under("Attributes.").get("stickiness.enabled") == "true":
+            for load_balancer in work.held.props["LoadBalancerArns"]:
+                prepare_forwards(scope, work.held.id, load_balancer)
+        if attributes := changed_attributes(work):
+            scope.aws.elbv2.modify_target_group_attributes(TargetGroupArn=work.held.id, Attributes=attributes)
+
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
+        return consumers.ecs_obstacles(scope, work.held.id)
+
+    def delete(self, scope: Scope, work: Work) -> None:
+        arn, elbv2 = work.held.id, scope.aws.elbv2
+        # What registers its targets is cut off only once nothing can send it traffic.
+        if any(group["LoadBalancerArns"] for group in _describe(scope, [work.node.name])):
+            raise NotYet("a load balancer still forwards to it")
+        with ignoring("TargetGroupNotFound"), deleting(scope.aws, ELBV2_TAGS, arn):
+            if work.held.props["TargetType"] == "lambda":
+                for target in elbv2.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]:
+                    revoke_invoke(scope, target["Target"]["Id"], arn)
+            elif work.held.props["TargetType"] == "instance":
+                consumers.detach_all(scope, consumers.GROUPS, arn)
+            elbv2.delete_target_group(TargetGroupArn=arn)
+
+
+def _describe(scope: Scope, names: list[str]) -> list[Any]:
+    with ignoring("TargetGroupNotFound"):
+        groups = scope.aws.elbv2.describe_target_groups(Names=names)["TargetGroups"]
+        return [{"LoadBalancerArns": [], **group} for group in groups]
+    return [group for name in names for group in _describe(scope, [name])] if len(names) > 1 else []
+
+
+def _found(group: Any, attributes: Mapping[str, str]) -> Found:
+    arn, attached = group["TargetGroupArn"], group.get("LoadBalancerArns", [])
+    props = {"IpAddressType": "ipv4", **pick(group, *_SHAPE, *_HEALTH_CHECK), "Attributes": dict(attributes)}
+    if group.get("Protocol") in ("HTTP", "HTTPS"):
+        props["ProtocolVersion"] = group.get("ProtocolVersion", "HTTP1").upper()
+    return Found(arn, props | {"LoadBalancerArns": attached}, {"attached": bool(attached)}, handles=[arn])
+
+
+def _defaults(props: Props) -> dict[str, str]:
+    is_udp = props.get("Protocol") in ("UDP", "TCP_UDP")
+    return TARGET_GROUP_DEFAULTS | {
+        "preserve_client_ip.enabled": str(is_udp or props["TargetType"] == "instance").lower(),
+        "deregistration_delay.connection_termination.enabled": str(is_udp).lower(),
+        "target_health_state.unhealthy.connection_termination.enabled": str(not is_udp).lower(),
+    }

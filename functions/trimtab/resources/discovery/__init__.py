@@ -1,1 +1,0 @@
-"""Finding what bears an installation's mark, without help from the table."""

@@ -1,0 +1,146 @@
+"""Finds records by their markers, and zones and health checks by their caller references."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+from trimtab.aws import batches, pages
+from trimtab.model.caller_references import RELEASED_TAG, installation_prefix, owner_prefix, resource_prefix
+from trimtab.model.graph import GLOBAL, Node, Props
+from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.markers import MARKER_LABEL, Marker, plain_name, set_key
+from trimtab.model.ownership import Owner
+from trimtab.resources.base import Found, Scope, Work
+from trimtab.resources.dns.health_check import all_checks
+from trimtab.resources.dns.referenced import CHECK_TAGS, ZONE_TAGS
+from trimtab.resources.dns.zone_reads import read_zone
+from trimtab.resources.sources import Sighting, Source
+
+NAMELESS = "?"  # stands for a deployment of which only a hash is left
+
+
+def list_zones(scope: Scope) -> dict[str, Any]:
+    """Every hosted zone of the account, by id."""
+
+    def read() -> dict[str, Any]:
+        zones = pages(scope.aws.route53, "list_hosted_zones", "HostedZones")
+        return {zone["Id"].rpartition("/")[2]: zone for zone in zones}
+
+    return scope.reads.once("hosted zones", read)
+
+
+def marked_records(scope: Scope, zone_id: str, zone: str) -> set[Sighting]:
+    """The names in one zone that have a marker of the scope's installation."""
+    return {
+        Sighting(marker.owner.deployment, Records.kind, GLOBAL, f"{zone_id}/{marker.name}", zone)
+        for marker in _markers(read_zone(scope, zone_id, under=f"{MARKER_LABEL}.{zone}"), zone)
+        if marker.owner.installation == scope.owner.installation
+    }
+
+
+def referenced(scope: Scope, deployments: Callable[[], Iterable[str]]) -> set[Sighting]:
+    """The zones and health checks that the scope's owner made, whether or not it got to tag them."""
+    owner = scope.owner
+    prefix = owner_prefix(owner) if owner.deployment else installation_prefix(owner.installation)
+    sightings, makers = set(), None
+    for kind, tagging, listed in (
+        (Zones.kind, ZONE_TAGS, list_zones(scope)),
+        (HealthChecks.kind, CHECK_TAGS, {check["Id"]: check for check in all_checks(scope)}),
+    ):
+        unnamed = []
+        for resource, described in listed.items():
+            if (reference := described["CallerReference"]).startswith(prefix):
+                makers = makers or {owner_prefix(Owner(owner.installation, n)): n for n in deployments()}
+                if maker := makers.get(reference[: len(owner_prefix(owner))]):
+                    sightings.add(Sighting(maker, kind, GLOBAL, resource))
+                else:
+                    unnamed.append(resource)
+        for some in batches(unnamed, tagging.batch_size):
+            for resource, tags in tagging.read(scope.aws, some).items():
+                tagged = Owner.of(tags)
+                if tagged.installation == owner.installation if tagged else RELEASED_TAG not in tags:
+                    sightings.add(Sighting(tagged.deployment if tagged else NAMELESS, kind, GLOBAL, resource))
+    return sightings
+
+
+class _Referenced(Source):
+    """Only a hash of the node's name is left in AWS, so a stray goes by its id."""
+
+    def confirm(self, scope: Scope, sightings: Sequence[Sighting]) -> dict[Sighting, Work]:
+        return {one: self.unobserved(one, one.id, self.key_of(scope, one.id)) for one in sightings}
+
+    def key_of(self, scope: Scope, resource: str) -> str:
+        return f"{self.kind}/{resource}"
+
+    def entry_for(self, owner: Owner, work: Work, ledger: Ledger) -> Entry | None:
+        reference = work.held.raw["CallerReference"]
+        alike = (entry for entry in ledger.entries.values() if entry.node.kind == self.kind)
+        return next(
+            (one for one in alike if reference.startswith(resource_prefix(owner, one.node.name))), None
+        )
+
+    def vouches(self, owner: Owner, work: Work, ours: Collection[str], copies: Collection[str]) -> bool:
+        return bool(work.held.raw["CallerReference"].startswith(owner_prefix(owner)))
+
+
+class HealthChecks(_Referenced):
+    kind = "health_check"
+
+
+class Zones(_Referenced):
+    kind = "zone"
+
+    def key_of(self, scope: Scope, resource: str) -> str:
+        return f"zones/{plain_name(list_zones(scope).get(resource, {}).get('Name', resource))}"
+
+
+class Records(Source):
+    kind = "records"
+
+    def confirm(self, scope: Scope, sightings: Sequence[Sighting]) -> dict[Sighting, Work]:
+        """Reads each zone whole, once: the search for records that point at a load balancer needs it too."""
+        works = {}
+        for sighting in sightings:
+            zone_id, _, name = sighting.id.partition("/")
+            owner = Owner(scope.owner.installation, sighting.deployment)
+            sets, markers = _zone_index(scope, zone_id, sighting.zone)
+            if mine := markers.get((owner, name)):
+                held = [sets[name, one.key] for one in mine if (name, one.key) in sets]
+                place = {"HostedZoneId": zone_id, **_delegation(scope, owner, name, held)}
+                created = max(one.created for one in mine)
+                found = Found(sighting.id, place | {"RecordSets": held}, marked=True, created=created)
+                props = place | {"Name": name, "RecordSets": []}
+                node = Node(f"dns/{name}", self.kind, sighting.id, GLOBAL, props, {"zone": sighting.zone})
+                works[sighting] = Work(node, Entry(node), found=found)
+        return works
+
+    def vouches(self, owner: Owner, work: Work, ours: Collection[str], copies: Collection[str]) -> bool:
+        return True  # a marker counts only at the name derived from its record
+
+
+def _delegation(scope: Scope, owner: Owner, name: str, record_sets: list[Any]) -> Props:
+    """An NS record must go before its zone does, or someone else could take the name over."""
+    if any(one["Type"] == "NS" for one in record_sets):
+        for zone_id, zone in list_zones(scope).items():
+            is_public = not zone.get("Config", {}).get("PrivateZone")
+            if (
+                is_public
+                and plain_name(zone["Name"]) == name
+                and zone["CallerReference"].startswith(owner_prefix(owner))
+            ):
+                return {"DelegatesTo": zone_id}
+    return {}
+
+
+def _markers(record_sets: list[Any], zone: str) -> list[Marker]:
+    return [marker for one in record_sets if (marker := Marker.read(one, zone))]
+
+
+def _zone_index(scope: Scope, zone_id: str, zone: str) -> tuple[dict[Any, Any], dict[Any, list[Marker]]]:
+    def build() -> tuple[dict[Any, Any], dict[Any, list[Marker]]]:
+        record_sets, markers = read_zone(scope, zone_id), defaultdict(list)
+        for marker in _markers(record_sets, zone):
+            markers[marker.owner, marker.name].append(marker)
+        return {(plain_name(one["Name"]), set_key(one)): one for one in record_sets}, markers
+
+    return scope.reads.once(("markers by owner", zone_id), build)

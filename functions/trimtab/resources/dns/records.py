@@ -1,0 +1,177 @@
+"""All of one deployment's record sets at one name, and their markers.
+
+A name is the unit because a change of type or routing policy must be one batch, so that it always resolves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trimtab.aws import ignoring
+from trimtab.model.changes import Diff
+from trimtab.model.clock import from_iso
+from trimtab.model.graph import Node, Props, pick
+from trimtab.model.markers import Marker, SetKey, marker_name, plain_name, set_key
+from trimtab.model.ownership import CREATED_TAG, Owner, describe_owner
+from trimtab.model.record_sets import cannot_coexist, comparable, keeping_dualstack
+from trimtab.model.stages import Stage
+from trimtab.resources.base import Failure, Found, Kind, Scope, Teardown, Work
+from trimtab.resources.dns.record_batches import send_changes
+from trimtab.resources.dns.zone_reads import read_markers, read_names
+from trimtab.resources.pointers import hosts_of
+
+_USUAL_SYNC_SECONDS = 60
+
+
+@dataclass
+class _Name:
+    """Everything at one name, whoever owns it."""
+
+    sets: dict[SetKey, Any] = field(default_factory=dict)
+    markers: dict[str, Any] = field(default_factory=dict)  # by the marker's own name
+    owners: dict[SetKey, Owner] = field(default_factory=dict)
+    ours: set[SetKey] = field(default_factory=set)  # those with our marker, with or without a record
+    clash: str | None = None  # a conflict over one set, at a name where others are ours
+
+
+class Records(Kind):
+    name = "records"
+    stage = Stage.ALIAS_DNS
+    wait_stage = Stage.WAIT_FOR_DNS_SYNC
+    waits_after_update = True
+    teardown = Teardown.RECORD
+    deletes_slowly = True
+    located_by = ("HostedZoneId",)
+
+    def observe_all(self, scope: Scope, works: Sequence[Work]) -> list[Found | None]:
+        found = {}
+        for zone_id, zone in {(work.node.props["HostedZoneId"], work.node.options["zone"]) for work in works}:
+            members = [work for work in works if work.node.props["HostedZoneId"] == zone_id]
+            names = [work.node.props["Name"] for work in members]
+            sets, markers = read_names(scope, zone_id, names), read_markers(scope, zone_id, zone, names)
+            for work, name in zip(members, names, strict=True):
+                found[work.node.identity] = _found(scope, work, sets[name], markers[name])
+        return [found[work.node.identity] for work in works]
+
+    def judge(self, scope: Scope, work: Work) -> None:
+        """Someone else's record at the same name is a conflict only if ours could not stand beside it."""
+        held: _Name = work.held.raw
+        for key in _wanted(work):
+            if key not in held.ours and (key in held.sets or _marker_name(work, key) in held.markers):
+                work.held.conflict = (
+                    f"{_label(work, key)} already exists and {describe_owner(held.owners.get(key))}"
+                )
+        # What we do own at this name must still be removable.
+        if held.ours and not work.adopt:
+            work.held.conflict, work.held.raw.clash = None, work.held.conflict
+
+    def blank(self, node: Node) -> Found:
+        return Found(node.props["Name"], {"RecordSets": []}, raw=_Name())
+
+    def diff(self, work: Work) -> Diff:
+        held: _Name = work.held.raw
+        wanted, diff = _wanted(work), Diff(conflict=held.clash)
+        ours = held.ours | (wanted.keys() if work.adopt else set())
+        for key in sorted(ours | wanted.keys()):
+            before = held.sets.get(key) if key in ours else None
+            diff.add(
+                " ".join(key).strip(),
+                comparable(before),
+                comparable(keeping_dualstack(before, wanted.get(key))),
+            )
+            if key not in held.ours and (before or key in held.owners):
+                diff.add(
+                    f"{' '.join(key).strip()} owner", str(held.owners.get(key, "nobody")), "this deployment"
+                )
+            elif key not in wanted and not before:
+                diff.add(f"{' '.join(key).strip()} marker", "left over", None)
+        for other in sorted(held.sets.keys() - ours - wanted.keys()):
+            if any(cannot_coexist(held.sets[other], one) for one in wanted.values()):
+                owner = describe_owner(held.owners.get(other))
+                diff.conflict = f"{_label(work, other)} is in the way, and {owner}"
+        diff.sources = {host for key in ours & held.sets.keys() for host in hosts_of(held.sets[key])}
+        diff.destinations = {host for one in wanted.values() for host in hosts_of(one)} - diff.sources
+        return diff
+
+    def update_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
+        return send_changes(scope, [(work, _changes(scope, work, _wanted(work))) for work in works])
+
+    def delete_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
+        return send_changes(scope, [(work, _changes(scope, work, {})) for work in works])
+
+    def disown(self, scope: Scope, work: Work) -> None:
+        markers = [work.held.raw.markers[_marker_name(work, key)] for key in work.held.raw.ours]
+        if failure := send_changes(scope, [(work, [_change("DELETE", marker) for marker in markers])])[0]:
+            raise failure
+
+    def ready(self, scope: Scope, work: Work) -> str | None:
+        token, written_at = work.entry.token, work.entry.written_at
+        if not token:  # the reply was lost, so there is no change id to ask about
+            is_recent = written_at and scope.now < written_at + _USUAL_SYNC_SECONDS
+            return "giving Route 53 time to sync" if is_recent else None
+        with ignoring("NoSuchChange"):
+            change = scope.once(
+                ("change", token), lambda: scope.aws.route53.get_change(Id=token)["ChangeInfo"]
+            )
+            return None if change["Status"] == "INSYNC" else f"Route 53 says {change['Status']}"
+        return None
+
+    def gone(self, scope: Scope, work: Work) -> str | None:
+        return self.ready(scope, work)
+
+
+def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[Any]) -> Found | None:
+    name = work.node.props["Name"]
+    markers = [marker for one in marker_sets if (marker := Marker.read(one, work.node.options["zone"]))]
+    mine = [marker for marker in markers if marker.owner == scope.owner and marker.name == name]
+    held = _Name(
+        {set_key(one): one for one in record_sets},
+        {plain_name(one["Name"]): one for one in marker_sets},
+        {marker.key: marker.owner for marker in markers},
+        {marker.key for marker in mine},
+    )
+    wanted = _wanted(work)
+    in_the_way = any(cannot_coexist(other, one) for other in record_sets for one in wanted.values())
+    if not (mine or in_the_way or any(_marker_name(work, key) in held.markers for key in wanted)):
+        return None
+    props = {
+        **pick(work.node.props, "HostedZoneId", "DelegatesTo"),
+        "RecordSets": [one for key, one in held.sets.items() if key in held.ours],
+    }
+    created = max((marker.created for marker in mine), default=None)
+    return Found(name, props, marked=bool(mine), created=created, raw=held)
+
+
+def _wanted(work: Work) -> dict[SetKey, Props]:
+    return {set_key(record_set): record_set for record_set in work.node.props["RecordSets"]}
+
+
+def _changes(scope: Scope, work: Work, wanted: dict[SetKey, Props]) -> list[Any]:
+    """DELETE of exactly what was read, then CREATE: either fails if someone else got there first."""
+    held: _Name = work.held.raw
+    deletes, creates = [], []
+    for key in sorted(held.ours | wanted.keys()):
+        before = held.sets.get(key)
+        after = keeping_dualstack(before, wanted.get(key))
+        if comparable(before) != comparable(after):
+            deletes += [before] if before else []
+            creates += [after] if after else []
+        if (key in held.ours) != bool(after):
+            if marker := held.markers.get(_marker_name(work, key)):
+                deletes.append(marker)
+            if after:
+                claim = Marker(scope.owner, work.node.props["Name"], key, from_iso(work.tags[CREATED_TAG]))
+                creates.append(claim.record_set(work.node.options["zone"]))
+    return [_change("DELETE", one) for one in deletes] + [_change("CREATE", one) for one in creates]
+
+
+def _change(action: str, record_set: Any) -> Props:
+    return {"Action": action, "ResourceRecordSet": record_set}
+
+
+def _marker_name(work: Work, key: SetKey) -> str:
+    return marker_name(work.node.props["Name"], key, work.node.options["zone"])
+
+
+def _label(work: Work, key: SetKey) -> str:
+    return f"the {key[0]} record {work.node.props['Name']}" + (f" ({key[1]})" if key[1] else "")

@@ -1,0 +1,1 @@
+"""Security groups, and the parts of a VPC that a spec refers to."""

@@ -1,0 +1,214 @@
+"""Kills a run at each write, to AWS and to the table, before and after the reply. A rerun must converge."""
+
+import itertools
+import random
+import threading
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.driver import Driver
+from tests.support.traffic import TYPES, typed_spec
+from trimtab.sandbox.functions import Crash
+
+DESTROY = {"action": "destroy", "name": "app"}
+
+
+@dataclass
+class Scenario:
+    before: dict | None  # the spec in force
+    after: dict | None  # None is a destroy
+
+    @property
+    def request(self):
+        return {"spec": self.after} if self.after else DESTROY
+
+
+def updated(kind):
+    spec = typed_spec(kind, allow_from=["10.1.0.0/16"], dns=["www.example.com"]) | {"tags": {"team": "shop"}}
+    main = spec["load_balancers"]["main"]
+    members = main if kind == "classic" else main["target_groups"]["web"]
+    members |= {"targets": ["app-2"], "drain": 20, "health_check": {"interval": 10}}
+    main["listeners"][0]["port"] = 81
+    return spec
+
+
+def regrouped(kind):
+    spec = typed_spec(kind)
+    spec["load_balancers"]["main"]["target_groups"]["web"]["port"] = 9090
+    return spec
+
+
+def with_dns(interval=30, value="east.example.net"):
+    check = {"protocol": "HTTPS", "interval": interval}
+    record = {
+        "name": "www.shop.example.com",
+        "type": "CNAME",
+        "values": [value],
+        "weight": 1,
+        "health_check": check,
+    }
+    zones = {"shop.example.com": {"delegate_from": "example.com", "comment": value}}
+    return {"version": 1, "name": "app", "zones": zones, "records": [record]}
+
+
+def with_database(**changes):
+    database = {
+        "engine": "postgres",
+        "engine_version": "16",
+        "instance_class": "db.t4g.micro",
+        "on_delete": "snapshot",
+    }
+    database |= {"subnets": ["private-a", "private-b"], "parameters": {"work_mem": 8192}, **changes}
+    replica = {key: database[key] for key in ("engine", "instance_class", "subnets")}
+    databases = {"main": database, "copy": replica | {"replica_of": "main", "on_delete": "delete"}}
+    return {
+        "version": 1,
+        "name": "app",
+        "databases": databases,
+        "records": [{"name": "db.example.com", "database": "main"}],
+    }
+
+
+def _scenarios():
+    changed = {"parameters": {"work_mem": 4096}, "backup_retention_days": 3}
+    for name, first, second in (
+        ("dns", with_dns(), with_dns(10, "west.example.net")),
+        ("database", with_database(), with_database(**changed)),
+    ):
+        yield f"create {name}", Scenario(None, first)
+        yield f"update {name}", Scenario(first, second)
+        yield f"destroy {name}", Scenario(first, None)
+    for kind in TYPES:
+        yield f"create {kind}", Scenario(None, typed_spec(kind))
+        yield f"update {kind}", Scenario(typed_spec(kind), updated(kind))
+        yield f"replace {kind}", Scenario(typed_spec(kind), typed_spec(kind, scheme="internet-facing"))
+        if kind != "classic":
+            yield f"replace a group of {kind}", Scenario(typed_spec(kind), regrouped(kind))
+        yield f"destroy {kind}", Scenario(typed_spec(kind), None)
+
+
+SCENARIOS = dict(_scenarios())
+
+
+class Killer:
+    """From the chosen write on, that run does nothing more: no other thread, no retry, no clean-up."""
+
+    def __init__(self, sandbox, phase=None, nth=None):
+        self.phase, self.nth, self.writes, self.where = phase, nth, 0, None
+        self._lock = threading.Lock()
+        sandbox.hooks.append(self)
+
+    def __call__(self, call):
+        with self._lock:
+            if not self.where and call.write and call.phase == (self.phase or "before"):
+                self.writes += 1
+                self.where = f"{call.phase} {call.operation}" if self.writes == self.nth else None
+            if self.where:
+                raise Crash
+
+
+def run(trimtab, request):
+    arn = trimtab.start(request)
+    trimtab.sandbox.wait_idle(600)
+    return trimtab.wait(arn)
+
+
+def prepare(sandbox, scenario):
+    sandbox.reset()
+    sandbox.via = None
+    trimtab = Driver(sandbox, None)
+    if scenario.before:
+        run(trimtab, {"spec": scenario.before}).ok()
+    return trimtab
+
+
+def shape(trimtab):
+    """All that AWS holds, in terms that do not differ between two sandboxes."""
+    held = {kind: len(names) for kind, names in trimtab.inventory().items()}
+    instances = {instance: name for name, instance in trimtab.seed.instances.items()}
+    for balancer in trimtab.load_balancers():
+        for port, listener in trimtab.listeners(balancer["LoadBalancerArn"]).items():
+            held[port] = (
+                len(trimtab.rules(listener["ListenerArn"])) if balancer["Type"] == "application" else 0
+            )
+    held["targets"] = sorted(
+        (instances[instance], port)
+        for group in trimtab.target_groups()
+        for instance, port in trimtab.targets(group["TargetGroupArn"])
+    )
+    for balancer in trimtab.elb.describe_load_balancers()["LoadBalancerDescriptions"]:
+        held["classic parts"] = [
+            [instances[one["InstanceId"]] for one in balancer["Instances"]],
+            len(balancer["ListenerDescriptions"]),
+            [len(policies) for policies in balancer["Policies"].values()],
+        ]
+    groups = trimtab.ec2.describe_security_groups()["SecurityGroups"]
+    held["ingress"] = sorted(
+        str(one) for g in groups if g["GroupName"] != "default" for one in g["IpPermissions"]
+    )
+    return held | _dns_and_databases(trimtab)
+
+
+def _dns_and_databases(trimtab):
+    zones = trimtab.route53.list_hosted_zones()["HostedZones"]
+    held = {"zones": sorted((zone["Name"], len(trimtab.records(zone=zone["Id"]))) for zone in zones)}
+    held["checks"] = len(trimtab.route53.list_health_checks()["HealthChecks"])
+    rds = trimtab.sandbox.client("rds")
+    for listing in ("instances", "subnet_groups", "parameter_groups", "snapshots"):
+        reply = getattr(rds, f"describe_db_{listing}")()
+        (items,) = [value for value in reply.values() if isinstance(value, list)]
+        held[listing] = len(items)
+    held["secrets"] = len(trimtab.sandbox.client("secretsmanager").list_secrets()["SecretList"])
+    return held
+
+
+def undisturbed(sandbox, scenario):
+    """The number of writes, and what AWS holds afterwards."""
+    trimtab = prepare(sandbox, scenario)
+    counter = Killer(sandbox)
+    run(trimtab, scenario.request).ok()
+    return counter.writes, shape(trimtab)
+
+
+def crash_and_rerun(sandbox, scenario, phase, nth, expected):
+    """False once `nth` is past the last write."""
+    trimtab = prepare(sandbox, scenario)
+    killer = Killer(sandbox, phase, nth)
+    first = run(trimtab, scenario.request)
+    if not killer.where:
+        return False
+    sandbox.hooks.clear()
+    where = f"write {nth}, {killer.where}"
+    assert first.status == "FAILED", where
+    rerun = run(trimtab, scenario.request)
+    assert rerun.status == "SUCCEEDED", f"{where}: {rerun.cause}"
+    assert rerun.output["outcome"] in ("converged", "destroyed"), where
+    assert shape(trimtab) == expected, where
+    assert run(trimtab, scenario.request | {"dry_run": True}).ok()["changes"] == [], where
+    return True
+
+
+@pytest.mark.parametrize(
+    ("name", "phase"),
+    [*zip(random.Random(4).sample(sorted(SCENARIOS), 4), ["before", "after"] * 2, strict=True)],
+)
+def test_a_rerun_converges_after_a_sample_of_crashes(sandbox, name, phase):
+    writes, expected = undisturbed(sandbox, SCENARIOS[name])
+    assert crash_and_rerun(
+        sandbox, SCENARIOS[name], phase, random.Random(name).randrange(4, writes - 4), expected
+    )
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("phase", ["before", "after"])
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_rerun_converges_after_a_crash_at_any_write(sandbox, record_property, name, phase):
+    _, expected = undisturbed(sandbox, SCENARIOS[name])
+    past_the_end = next(
+        nth
+        for nth in itertools.count(1)
+        if not crash_and_rerun(sandbox, SCENARIOS[name], phase, nth, expected)
+    )
+    assert past_the_end > 10
+    record_property("crash_points", past_the_end - 1)
