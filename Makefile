@@ -28,7 +28,7 @@ export CDK_DISABLE_CLI_TELEMETRY := true
 INSTALL := $(BIN)/python -m pip install -qq --no-compile -c constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crash test-deploy lint bench synth $(REAL_GOALS)
+.PHONY: demo test test-slow test-crash test-deploy lint bench statemachines synth $(REAL_GOALS)
 
 demo: .venv/.runtime
 	$(BIN)/trimtab demo
@@ -53,6 +53,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+statemachines: .venv/.runtime
+	$(BIN)/python -m statemachines.machines
 
 # ARGS goes to the CDK command line: make deploy ARGS="-c zones=example.com"
 synth: .venv/.cdk $(TOOLS)/.cdk

@@ -8,6 +8,7 @@ from trimtab.cli.connection import connect
 from trimtab.cli.options import (
     AsJson,
     DryRun,
+    Expect,
     InstallationName,
     Name,
     SequenceNumber,
@@ -58,12 +59,15 @@ def apply(
     var: Variables = None,
     adopt: Adopt = None,
     sequence: SequenceNumber = None,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Make AWS equal to a spec, and follow the run to its end."""
-    request = make_request("deploy", **_spec_field(spec, var), resources=adopt, sequence=sequence)
+    request = make_request(
+        "deploy", **_spec_field(spec, var), resources=adopt, sequence=sequence, expect=expect
+    )
     change(Terminal(as_json), connect(installation), request, yes=yes)
 
 
@@ -75,6 +79,7 @@ def destroy(
         typer.Option(metavar="FORMER", help="Delete what it left under an installation that has gone."),
     ] = None,
     dry_run: DryRun = False,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
@@ -83,9 +88,10 @@ def destroy(
     # No spec's name has these, and destroying an unknown name succeeds.
     if "." in name or "/" in name:
         raise BadInput(f"{name} is not a deployment's name; give the `name` in the spec, and not its file")
-    request = make_request("destroy", name=name, sequence=sequence)
-    if from_installation is not None and sequence is not None:
-        raise BadInput("--sequence: has no meaning with --from-installation")
+    request = make_request("destroy", name=name, sequence=sequence, expect=expect)
+    for flag, value in (("--sequence", sequence), ("--expect", expect)):
+        if from_installation is not None and value is not None:
+            raise BadInput(f"{flag}: has no meaning with --from-installation")
     terminal, connection = Terminal(as_json), connect(installation)
     if from_installation is not None:
         destroy_former(terminal, connection, name, from_installation, yes=yes, dry_run=dry_run)
@@ -99,12 +105,13 @@ def destroy(
 def reconcile(
     name: Name,
     dry_run: DryRun = False,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Compare a deployment with AWS now, and repair it."""
-    request = make_request("reconcile", name=name)
+    request = make_request("reconcile", name=name, expect=expect)
     change(Terminal(as_json), connect(installation), request, yes=yes, dry_run=dry_run)
 
 
@@ -114,12 +121,13 @@ def rollback(
         int | None, typer.Option("--to", metavar="N", min=1, help="A revision from `trimtab history`.")
     ] = None,
     dry_run: DryRun = False,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Apply an earlier spec: by default the last that converged."""
-    request = make_request("rollback", name=name, revision=to)
+    request = make_request("rollback", name=name, revision=to, expect=expect)
     change(Terminal(as_json), connect(installation), request, yes=yes, dry_run=dry_run)
 
 
@@ -128,12 +136,13 @@ def on_resources(
     name: Name,
     resources: Resources,
     dry_run: DryRun = False,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Both `adopt` and `release`."""
-    request = make_request(str(context.info_name), name=name, resources=resources)
+    request = make_request(str(context.info_name), name=name, resources=resources, expect=expect)
     change(Terminal(as_json), connect(installation), request, yes=yes, dry_run=dry_run)
 
 
@@ -145,13 +154,16 @@ def on_targets(
     port: Port = None,
     sequence: SequenceNumber = None,
     dry_run: DryRun = False,
+    expect: Expect = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Both `register` and `deregister`."""
     listed = [{"id": target, **({"port": port} if port else {})} for target in targets]
-    request = make_request(str(context.info_name), name=name, targets=listed, groups=group, sequence=sequence)
+    request = make_request(
+        str(context.info_name), name=name, targets=listed, groups=group, sequence=sequence, expect=expect
+    )
     change(Terminal(as_json), connect(installation), request, yes=yes, dry_run=dry_run)
 
 

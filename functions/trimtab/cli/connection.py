@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MAX_INPUT_BYTES = 250_000  # of 256 KiB: the first state wraps the input before passing it on
 _FIRST_POLL, _SLOWEST_POLL = 0.1, 2.0
 _VISIBLE_WITHIN = 10  # seconds; Step Functions' reads are eventually consistent
+_OUTCOMES = {"Trimtab.Blocked": "blocked", "Trimtab.Paused": "paused", "Trimtab.Outdated": "outdated"}
 
 Report = dict[str, Any]
 OnEvent = Callable[[Mapping[str, Any]], None]  # gets each event of an execution's history, once
@@ -52,7 +53,7 @@ class Ending:
             raise Unsuccessful("interrupted", f"The execution {verdict}: {self.execution}", **details)
         if self.error == "Trimtab.BadInput":
             raise Unsuccessful("invalid", self.cause, BAD_INPUT, **details)
-        outcome = {"Trimtab.Blocked": "blocked", "Trimtab.Paused": "paused"}.get(self.error, "failed")
+        outcome = _OUTCOMES.get(self.error, "failed")
         ours = self.error.startswith("Trimtab.")
         raise Unsuccessful(outcome, self.cause if ours else f"{self.error}: {self.cause}", **details)
 

@@ -90,7 +90,9 @@ class _Follower:
         self._progress(event)
 
     def _notice(self, said: Mapping[str, Any]) -> None:
-        if "revision" in said:
+        if "revision" in said and not said.get(
+            "proposal"
+        ):  # or else the number may yet go to another request
             self._carried = said["revision"]
             if not self.name:
                 self.name, self._revision = said["deployment"], said["revision"]

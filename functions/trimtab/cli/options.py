@@ -20,6 +20,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Run at once, with no preview and no question.")]
 Unasked = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]  # so that a script can always pass it
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
+Expect = Annotated[
+    str | None,
+    typer.Option("--expect", metavar="HASH", help="Run, with no question, only if the plan has this hash."),
+]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The deployment: its spec's `name`.")]
 SpecFile = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML or JSON file.")]
 SpecSource = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML or JSON file, or s3://bucket/key.")]

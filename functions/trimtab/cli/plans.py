@@ -37,7 +37,8 @@ def show_plan(terminal: Terminal, plan: Mapping[str, Any]) -> None:
     )
     if changes:
         terminal.say()
-    terminal.say((f"Plan for {plan['deployment']}: {summary or 'no changes'}.", "bold"))
+    hashed = f" Its hash is {plan['hash']}." if "hash" in plan else ""  # an older installation gives none
+    terminal.say((f"Plan for {plan['deployment']}: {summary or 'no changes'}.", "bold"), (hashed, "dim"))
 
 
 def show_changes(terminal: Terminal, changes: Sequence[Mapping[str, Any]]) -> None:

@@ -59,7 +59,7 @@ class Progress:
         output = step.output
         status = "blocked" if "caught" in output else output.get("status", "done")
         notes = [] if "caught" in output else list(output.get("notes", []))
-        if step.state == "Admit" and "run" in output:
+        if step.state == "Admit" and "run" in output and not output["run"].get("proposal"):
             notes.insert(0, f"{output['run']['deployment']} revision {output['run']['revision']}")
         if step.state == "Plan" and not notes and status == "done" and not output["run"]["outcome"]:
             notes = ["no changes"]

@@ -19,11 +19,16 @@ def make_request(action: str, **fields: Any) -> dict[str, Any]:
     return request
 
 
-def preview(terminal: Terminal, connection: Connection, request: dict[str, Any]) -> Report:
-    """Shows the plan. Raises Unsuccessful if it is blocked."""
+def _shown(terminal: Terminal, connection: Connection, request: dict[str, Any]) -> Report:
     with Progress(terminal, "Planning"):
         plan = connection.run("reconcile", request | {"dry_run": True})
     show_plan(terminal, plan)
+    return plan
+
+
+def preview(terminal: Terminal, connection: Connection, request: dict[str, Any]) -> Report:
+    """Shows the plan. Raises Unsuccessful if it is blocked."""
+    plan = _shown(terminal, connection, request)
     if plan["blocked"]:
         details = {name: value for name, value in plan.items() if name != "outcome"}
         lines = ["The plan is blocked, and nothing has changed:", *plan["blocked"]]
@@ -41,15 +46,35 @@ def change(
     if dry_run:
         terminal.report(preview(terminal, connection, request))
         return
-    if not yes:
-        plan = preview(terminal, connection, request)
-        place = f"{connection.installation.name}, account {connection.account}, {connection.aws.region}"
-        if request["action"] == "destroy":
-            terminal.confirm(f"Destroy {plan['deployment']} ({place})?")
-        else:
-            # Even with no resource to change, what is stored governs later repairs and expiry.
-            terminal.confirm(f"{'Go ahead' if plan['changes'] else 'Record the request anyway'} ({place})?")
-    terminal.report(carry_out(terminal, connection, connection.start("reconcile", request)))
+    asks = not (yes or "expect" in request)
+    while True:
+        bound = request | _agreed(terminal, connection, request) if asks else request
+        try:
+            terminal.report(carry_out(terminal, connection, connection.start("reconcile", bound)))
+            return
+        except Unsuccessful as failure:
+            if failure.outcome != "outdated":
+                raise
+            terminal.say(("\nThe plan has changed, so nothing was done. It is now:\n", "bold yellow"))
+            if not asks:
+                plan = _shown(terminal, connection, request)
+                failure.details |= {name: value for name, value in plan.items() if name != "outcome"}
+                raise
+
+
+def _agreed(terminal: Terminal, connection: Connection, request: dict[str, Any]) -> dict[str, str]:
+    """Shows the plan and asks. Returns the field that binds the request to that plan."""
+    plan, store = preview(terminal, connection, request), connection.store
+    place = f"{connection.installation.name}, account {connection.account}, {connection.aws.region}"
+    head = store.deployments.get(plan["deployment"])
+    if is_on_hold := (head and head.paused) or store.halted():
+        terminal.warn("it is on hold, so the request is only stored; the plan may differ by the time it runs")
+    if request["action"] == "destroy":
+        terminal.confirm(f"Destroy {plan['deployment']} ({place})?")
+    else:
+        # Even with no resource to change, what is stored governs later repairs and expiry.
+        terminal.confirm(f"{'Go ahead' if plan['changes'] else 'Record the request anyway'} ({place})?")
+    return {"expect": plan["hash"]} if "hash" in plan and not is_on_hold else {}
 
 
 def carry_out(terminal: Terminal, connection: Connection, execution: str) -> Report:

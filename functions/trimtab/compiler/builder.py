@@ -36,6 +36,7 @@ class Builder:
     staging: dict[str, Node] = field(default_factory=dict)
     endpoints: dict[str, Endpoint] = field(default_factory=dict)  # by the load balancer's name in the spec
     databases: dict[str, Props] = field(default_factory=dict)  # by name: "endpoint", "reader_endpoint" Refs
+    undone: dict[str, list[Props]] = field(default_factory=dict)
     outputs: Props = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)

@@ -1,8 +1,11 @@
 """What is particular to classic load balancers."""
 
+from dataclasses import replace
+
 from trimtab.compiler.builder import Builder
 from trimtab.compiler.targets import members
 from trimtab.model.graph import Props, present
+from trimtab.model.options import Options
 from trimtab.spec.load_balancers import LoadBalancer
 
 # The newest predefined policy that refuses everything older than the version asked for.
@@ -57,7 +60,7 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
         "classic_listeners",
         endpoint.name,
         {"LoadBalancerName": endpoint.id, "Listeners": listeners, "Policies": policies},
-        options={"prune": builder.spec.prune and endpoint.owned},
+        options=Options(prune=builder.spec.prune and endpoint.owned),
         parent=parent,
     )
     props, options = members(builder, name, balancer, "instance", None, f"load_balancers.{name}")
@@ -67,7 +70,9 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
         endpoint.name,
         {"LoadBalancerName": endpoint.id, **props},
         # The health of its owner's instances is no reason to hold up our part of an existing one.
-        options={"routed": bool(endpoint.owned or props["Targets"] or props["AutoScalingGroups"]), **options},
+        options=replace(
+            options, routed=bool(endpoint.owned or props["Targets"] or props["AutoScalingGroups"])
+        ),
         parent=parent,
     )
 

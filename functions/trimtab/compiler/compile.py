@@ -25,5 +25,5 @@ def compile_spec(
     for node in builder.nodes.values():
         if uses[node.identity] > 1 and known(node.name):
             builder.refuse(node.key, f"another part of the spec also describes the {node.kind} {node.name}")
-    graph = Graph(builder.nodes, builder.outputs, tuple(builder.warnings), builder.staging)
+    graph = Graph(builder.nodes, builder.outputs, tuple(builder.warnings), builder.staging, builder.undone)
     return graph, builder.refusals

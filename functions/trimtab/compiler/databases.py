@@ -6,6 +6,7 @@ from trimtab.compiler.builder import Builder
 from trimtab.compiler.database_parts import Site, add_network, add_parameter_group, add_password
 from trimtab.model.database_engines import DEFAULT_USERNAME, ON_DELETE_TAG, default_port, dialect
 from trimtab.model.graph import Props, Ref, present
+from trimtab.model.options import Options
 from trimtab.spec.databases import Database
 
 _IRREPLACEABLE = "a database is never replaced; undo the change, or add another database and move the data"
@@ -35,13 +36,13 @@ def _add_database(builder: Builder, name: str) -> None:
         props |= _instance(database, group or _inherited_group(site))
     # A default that cannot change later is used at creation, and never compared.
     defaults = {field: value for field, value in _first_defaults(site).items() if field not in props}
-    options = {
-        "irreplaceable": _IRREPLACEABLE,
-        "retain": database.on_delete == "retain",
-        "apply_immediately": database.apply_immediately,
-        "allow_major_version_upgrade": database.allow_major_version_upgrade,
-        "creation_only": sorted(defaults),
-    }
+    options = Options(
+        irreplaceable=_IRREPLACEABLE,
+        retain=database.on_delete == "retain",
+        apply_immediately=database.apply_immediately,
+        allow_major_version_upgrade=database.allow_major_version_upgrade,
+        creation_only=sorted(defaults),
+    )
     kind = "db_cluster" if database.is_cluster else "db_instance"
     node = builder.node(key, kind, site.identifier, props | defaults, options=options, region=site.region)
     builder.nodes[key] = replace(node, tags=node.tags | {ON_DELETE_TAG: database.on_delete})
@@ -171,7 +172,7 @@ def _add_members(site: Site, group: Ref | None) -> None:
             "db_instance",
             builder.owner.name(key, f"{site.name}-{name}", None, limit=63),
             props,
-            options={"apply_immediately": database.apply_immediately},
+            options=Options(apply_immediately=database.apply_immediately),
             parent=site.key,
         )
 

@@ -1,6 +1,6 @@
 """DNS records. All the record sets at one name in one zone become one node."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
 from trimtab.compiler.builder import Builder
@@ -11,6 +11,7 @@ from trimtab.compiler.dns_zones import Home, add_zones, home_of, is_within, name
 from trimtab.model.graph import GLOBAL, Node, Props, known
 from trimtab.model.markers import MARKER_LABEL
 from trimtab.model.names import digest, parts_stem
+from trimtab.model.options import Options
 from trimtab.model.record_sets import cannot_coexist
 from trimtab.spec.dns import Record
 from trimtab.spec.root import Spec
@@ -44,7 +45,7 @@ def add_dns(builder: Builder) -> None:
         props = {"HostedZoneId": one.home.id, "Name": one.name, "RecordSets": one.sets}
         if one.delegates_to:  # never sent: it makes this a user of that zone, so that it goes first
             props["DelegatesTo"] = one.delegates_to.id
-        options, after = {"zone": one.home.name}, tuple(dict.fromkeys(one.after))
+        options, after = Options(zone=one.home.name), tuple(dict.fromkeys(one.after))
         builder.nodes[one.key] = Node(one.key, "records", identity, GLOBAL, props, options, after=after)
 
 
@@ -96,7 +97,9 @@ def _delegate(builder: Builder, names: _Names, child: Home, parent: str) -> None
     at.key, at.delegates_to = f"{child.id.key}/delegation", child
     # Names that move down from the parent must be there before resolvers are sent to look.
     at.after += [one.key for one in names.values() if one.home == child and not one.delegates_to]
-    builder.nodes[child.id.key].options["linger"] = _DELEGATION_TTL
+    builder.nodes[child.id.key] = replace(
+        builder.nodes[child.id.key], options=Options(linger=_DELEGATION_TTL)
+    )
 
 
 def _at(names: _Names, home: Home, name: str) -> _Name:

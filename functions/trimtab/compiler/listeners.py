@@ -1,10 +1,13 @@
 """Listeners of application and network load balancers, their rules, and staging for their groups."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.names import digest
+from trimtab.model.options import Options
 from trimtab.spec.listeners import Listener, Routed, Rule
 from trimtab.spec.load_balancers import LoadBalancer
 
@@ -23,10 +26,9 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
             arn: Any = _existing_listener(builder, endpoint, listener, path)
         else:
             props = _listener(builder, endpoint, listener, path)
-            options: Props = {
-                "outside_weights": _outside_weights(listener),
-                "prune": _prunes(builder, endpoint),
-            }
+            options = Options(
+                external_weights=_external_weights([listener]), prune=_prunes(builder, endpoint)
+            )
             arn = builder.add(key, "listener", aws_name, props, options=options, parent=_own(endpoint))
         arns[str(listener.port)] = arn
         if balancer.type == "application":
@@ -42,7 +44,9 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
                 "ListenerArn": arn,
                 "Certificates": [{"CertificateArn": one} for one in dict.fromkeys(found)],
             }
-            options = {"default": parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"]}
+            options = Options(
+                default=parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"]
+            )
             builder.add(
                 f"{key}/certificates",
                 "listener_certificates",
@@ -73,8 +77,8 @@ def _prunes(builder: Builder, endpoint: Endpoint) -> bool:
     return builder.spec.prune and endpoint.owned
 
 
-def _outside_weights(route: Routed) -> bool:
-    return bool(route.forward and route.forward.weights == "external")
+def _external_weights(routes: Sequence[Routed]) -> list[int]:
+    return [at for at, route in enumerate(routes) if route.forward and route.forward.weights == "external"]
 
 
 def _spread(*parts: Any) -> int:
@@ -97,15 +101,15 @@ def _listener(builder: Builder, endpoint: Endpoint, listener: Listener, path: st
     return props
 
 
-def _rule_options(builder: Builder, endpoint: Endpoint, listener: Listener) -> Props:
+def _rule_options(builder: Builder, endpoint: Endpoint, listener: Listener) -> Options:
     # Deployments that share a listener start far apart, so that they seldom race for a priority.
     first = 1000 + _spread(builder.owner.installation, builder.owner.deployment) % 40_000
-    return {
-        "outside_weights": [index for index, rule in enumerate(listener.rules) if _outside_weights(rule)],
-        "prune": _prunes(builder, endpoint),
-        "report_others": not listener.existing,
-        "first_priority": first if listener.existing else 0,
-    }
+    return Options(
+        external_weights=_external_weights(listener.rules),
+        prune=_prunes(builder, endpoint),
+        report_others=not listener.existing,
+        first_priority=first if listener.existing else 0,
+    )
 
 
 def _rule(endpoint: Endpoint, rule: Rule) -> Props:
@@ -171,7 +175,7 @@ def _add_staging(
             group = builder.nodes[f"{endpoint.key}/group/{name}"]
             key = f"{group.key}/staging/{listener.port}"
             actions = [{"Type": "forward", "TargetGroupArn": Ref(group.key)}]
-            options: Props = {"members": f"{group.key}/targets", "for": user}
+            options = Options(members=f"{group.key}/targets", staged_for=user)
             # An HTTP/2 group needs HTTPS, which a listener of ours may be about to get.
             needs_https = group.props.get("ProtocolVersion", "HTTP1") != "HTTP1" and not listener.existing
             if balancer.type == "application" and not needs_https:
@@ -184,13 +188,12 @@ def _add_staging(
                 ]
                 kind, aws_name = "rules", f"{endpoint.name}:{listener.port}:{key}"
                 props = {"ListenerArn": arn, "Rules": [{"Conditions": conditions, "Actions": actions}]}
-                options["first_priority"] = 45_000 + _spread(group.name) % 4000
+                options = replace(options, first_priority=45_000 + _spread(group.name) % 4000)
             else:
                 port = _free_port(builder, balancer, group.name)
                 kind, aws_name = "listener", f"{endpoint.name}:{port}"
                 # As secure as the real one: a load balancer's other security groups may admit any port.
                 props = builder.nodes[listener_key].props | {"Port": port, "DefaultActions": actions}
-                options["outside_weights"] = False
             builder.staging.setdefault(
                 key, builder.node(key, kind, aws_name, props, options=options, after=(group.key,))
             )

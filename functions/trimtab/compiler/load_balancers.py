@@ -11,6 +11,7 @@ from trimtab.compiler.target_groups import add_target_groups
 from trimtab.compiler.values import attribute_values, drain_of
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.lookups import MISSING, Fact, Freshness
+from trimtab.model.options import Options
 from trimtab.spec.load_balancers import Existing, LoadBalancer
 
 _ALIAS_TTL = 60  # what Route 53 gives an alias to a load balancer
@@ -100,13 +101,13 @@ def _add_own(builder: Builder, name: str, balancer: LoadBalancer) -> Endpoint:
             "SubnetMappings": _mappings(builder, balancer, subnets, path),
             "Attributes": _attributes(balancer),
         }
-    options = {
-        "vpc": vpc,
-        "zones": {subnet["id"]: subnet["zone"] for subnet in subnets},
-        "exact": bool(balancer.name),
-        "prune": builder.spec.prune,
-        "linger": _linger(builder, name, balancer),
-    }
+    options = Options(
+        vpc=vpc,
+        zones={subnet["id"]: subnet["zone"] for subnet in subnets},
+        exact=bool(balancer.name),
+        prune=builder.spec.prune,
+        linger=_linger(builder, name, balancer),
+    )
     kind = "classic_load_balancer" if balancer.type == "classic" else "load_balancer"
     return Endpoint(
         key,

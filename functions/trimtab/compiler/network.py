@@ -6,6 +6,7 @@ from typing import Any
 from trimtab.compiler.builder import Builder
 from trimtab.model.graph import Props, Ref
 from trimtab.model.lookups import Fact
+from trimtab.model.options import Options
 from trimtab.spec.ingress import Source
 
 
@@ -62,7 +63,7 @@ def add_ingress(
         "ingress",
         group.name,
         {"GroupId": Ref(group.key), "IpPermissions": permissions},
-        options={"vpc": vpc, "serves": holder, "scheme": scheme},
+        options=Options(vpc=vpc, serves=holder, scheme=scheme),
         parent=group.key,
         region=group.region,
     )

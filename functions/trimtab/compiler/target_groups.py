@@ -4,6 +4,7 @@ from trimtab.compiler.builder import Builder
 from trimtab.compiler.targets import add_members
 from trimtab.compiler.values import attribute_values, drain_of
 from trimtab.model.graph import Props, Ref, present
+from trimtab.model.options import Options
 from trimtab.spec.load_balancers import LoadBalancer
 from trimtab.spec.target_groups import HTTP_PROTOCOLS, TargetGroup
 
@@ -24,7 +25,7 @@ def add_target_groups(builder: Builder, balancer_name: str, balancer: LoadBalanc
             "target_group",
             aws_name,
             shape | _health_check(group) | {"Attributes": _attributes(group)},
-            options={"exact": bool(group.name), "load_balancer": endpoint.name, "linger": drain_of(group)},
+            options=Options(exact=bool(group.name), load_balancer=endpoint.name, linger=drain_of(group)),
         )
         add_members(builder, balancer_name, name, group, aws_name, routed=name in routed)
     return arns

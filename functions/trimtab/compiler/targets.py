@@ -11,6 +11,7 @@ from trimtab.compiler.builder import Builder
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Graph, Props, Ref, present
 from trimtab.model.lookups import MISSING, Freshness, is_ec2_id
+from trimtab.model.options import Options
 from trimtab.model.revisions import Intent
 from trimtab.spec.check_target_groups import address_problem
 from trimtab.spec.load_balancers import LoadBalancer
@@ -25,7 +26,7 @@ def add_members(
     group_key = f"{endpoint.key}/group/{name}"
     path = f"load_balancers.{balancer_name}.target_groups.{name}"
     props, options = members(builder, f"{balancer_name}/{name}", group, group.target_type, group.port, path)
-    props, options = {"TargetGroupArn": Ref(group_key), **props}, {"routed": routed, **options}
+    props, options = {"TargetGroupArn": Ref(group_key), **props}, replace(options, routed=routed)
     builder.add(f"{group_key}/targets", "targets", aws_name, props, options=options, parent=group_key)
 
 
@@ -36,7 +37,7 @@ def members(
     target_type: str,
     port: int | None,
     path: str,
-) -> tuple[Props, Props]:
+) -> tuple[Props, Options]:
     """Props and options for a members node. `label` is "<load balancer>/<group>", or a classic one's name."""
     vpc = builder.endpoints[label.partition("/")[0]].vpc
 
@@ -78,19 +79,16 @@ def members(
         builder.refuse(
             "targets", f"{label} is a Lambda group, and holds one function; remove the other first"
         )
-    options: Props = {"target_type": target_type, "port": port, "vpc": vpc, "evict": evict}
-    if undone := [raw for raw, one in zip(registered, extra, strict=True) if one and one not in kept]:
-        options["undone"] = {label: undone}
-    return props, options
+    builder.undone[label] = [
+        raw for raw, one in zip(registered, extra, strict=True) if one and one not in kept
+    ]
+    return props, Options(target_type=target_type, port=port, vpc=vpc, evict=evict)
 
 
 def without_evicted(graph: Graph, intent: Intent) -> Intent:
     """Forgets the registrations that a deregistration undid under another spelling, such as id for name."""
-    undone = {
-        label: raws for node in graph.nodes.values() for label, raws in node.options.get("undone", {}).items()
-    }
     left = {
-        label: [raw for raw in raws if raw not in undone.get(label, [])]
+        label: [raw for raw in raws if raw not in graph.undone.get(label, [])]
         for label, raws in intent.registered.items()
     }
     return replace(intent, registered={label: raws for label, raws in left.items() if raws})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from trimtab.engine import followers
 from trimtab.engine.context import Context
-from trimtab.model.errors import BadInput
+from trimtab.model.errors import BadInput, Blocked
 from trimtab.model.graph import Graph
 from trimtab.model.lookups import MISSING, Answer, Facts, Freshness, Lookup
 from trimtab.model.ownership import Owner
@@ -39,7 +39,12 @@ def compile_intent(
     from trimtab.compiler.compile import compile_spec
     from trimtab.spec.root import Spec
 
-    spec = Spec.model_validate(intent.spec)
+    try:
+        spec = Spec.model_validate(intent.spec)
+    except ValueError as error:  # unlike other unknown keys, one of these may be what keeps a door shut
+        raise Blocked(
+            f"the stored spec of {name} says what this release cannot do; upgrade Trimtab"
+        ) from error
     owner = Owner(context.installation.name, name)
     facts = Facts({} if refresh else intent.facts)
     errors: dict[str, str] = {}
@@ -70,7 +75,7 @@ def compile_intent(
 def _ask(context: Context, lookups: list[Lookup]) -> list[tuple[Lookup, Answer]]:
     own: dict[str, Callable[[Lookup], Answer]] = {
         followers.LOOKUP: lambda lookup: followers.look_up_output(context, lookup),
-        "installation": lambda _: {"regions": [context.aws.region, *context.settings.regions]},
+        "installation": lambda _: {"regions": context.regions},
     }
     of_aws = [lookup for lookup in lookups if lookup.kind not in own]
     answered = list(zip(of_aws, look_up(context.aws, of_aws), strict=True))

@@ -12,7 +12,9 @@ from trimtab.model.clock import Clock
 from trimtab.model.errors import TryAgain
 from trimtab.model.installation import RECONCILER_SOURCE, Installation
 from trimtab.model.names import digest
+from trimtab.model.ownership import Owner
 from trimtab.model.settings import Settings
+from trimtab.resources.base import Scope
 from trimtab.store.store import Store
 
 _RESERVE_SECONDS = 90  # enough to finish a batch of throttled calls and save
@@ -34,6 +36,13 @@ class Context:
     @cached_property
     def store(self) -> Store:
         return Store(self.aws, self.installation)
+
+    @property
+    def regions(self) -> list[str]:
+        return list(dict.fromkeys([self.aws.region, *self.settings.regions]))
+
+    def scope(self, owner: Owner, zones: Sequence[str] = ()) -> Scope:
+        return Scope(self.aws, owner, self.clock(), zones)
 
     def short_of_time(self) -> bool:
         return self.seconds_left() < _RESERVE_SECONDS

@@ -21,6 +21,9 @@ class Cursor:
     waited: dict[str, int] = field(default_factory=dict)  # seconds by state; deadlines count these
     outcome: str | None = None  # set when a step ends the run early
     reasons: list[str] = field(default_factory=list)
+    # A request that names its plan is stored only once that is the plan under the lease.
+    expect: str | None = None
+    proposal: dict[str, Any] | None = None
 
     @property
     def asked_for(self) -> bool:

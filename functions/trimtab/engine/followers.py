@@ -1,28 +1,15 @@
 """Deployments whose records point at another deployment's load balancers and databases."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from trimtab.engine.context import Context
+from trimtab.engine.plan.values import Pointer
 from trimtab.model.graph import mentions
-from trimtab.model.ledger import Entry
 from trimtab.model.lookups import Answer, Lookup
-from trimtab.resources.base import Work
+from trimtab.resources.registry import KINDS
 
 LOOKUP = "deployment"
 _FIELDS = ("dns_name", "hosted_zone_id", "dual_stack", "endpoint", "reader_endpoint")
-
-
-@dataclass(frozen=True)
-class Follower:
-    name: str
-    records: list[Entry]
-
-    def pointing_at(self, work: Work) -> list[Entry]:
-        handles = mentions(work.found.handles if work.found else work.entry.handles)
-        return [
-            record for record in self.records if handles & {*mentions(record.node.props), *record.leaving}
-        ]
 
 
 def look_up_output(context: Context, lookup: Lookup) -> Answer:
@@ -43,31 +30,21 @@ def follow(context: Context, name: str, lookups: Iterable[Lookup]) -> None:
     context.store.watches.change(name, leaders, ())
 
 
-def followers(context: Context, name: str) -> list[Follower]:
+def pointers_at(context: Context, name: str) -> list[Pointer]:
+    """Every record of the deployments that follow this one."""
     heads = map(context.store.deployments.get, context.store.watches.watchers(_watch(name)))
-    found = [
-        Follower(
-            head.name, [entry for entry in head.ledger().entries.values() if entry.node.kind == "records"]
-        )
+    return [
+        Pointer(head.name, record.name, record.ttl, {*mentions(entry.node.props), *entry.takeover.leaving})
         for head in heads
         if head and head.name != name
+        for entry in head.ledger().entries.values()
+        if (record := KINDS[entry.node.kind].publication(entry.node))
     ]
-    return [follower for follower in found if follower.records]
 
 
-def awaited(among: Iterable[Follower], work: Work) -> str | None:
-    """Which follower has yet to move off a resource. The resource will also outlast that record's TTL."""
-    for follower in among:
-        for record in follower.pointing_at(work):
-            ttl = max(one.get("TTL", 60) for one in record.node.props["RecordSets"])
-            work.node.options["linger"] = max(work.node.options.get("linger", 0), ttl)
-            return f"the record {record.node.props['Name']} of the deployment {follower.name} points at it"
-    return None
-
-
-def nudge(context: Context, among: Iterable[Follower]) -> None:
-    for follower in among:
-        context.start("reconcile", "follow", {"name": follower.name, "cause": "drift"})
+def nudge(context: Context, pointers: Iterable[Pointer]) -> None:
+    for name in sorted({pointer.deployment for pointer in pointers}):
+        context.start("reconcile", "follow", {"name": name, "cause": "drift"})
 
 
 def _watch(leader: str) -> str:

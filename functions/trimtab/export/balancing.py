@@ -46,7 +46,7 @@ _CERTIFICATES = same("ListenerArn", "Certificates")
 
 def _named(type_: str, table: Table) -> Callable[[Stack, Node], None]:
     def write(stack: Stack, node: Node) -> None:
-        name = {"Name": node.name} if node.options.get("exact") else {}
+        name = {"Name": node.name} if node.options.exact else {}
         stack.add(node, _TYPE + type_, name | translate(node.props, table) | stack.tags(node))
 
     return write
@@ -55,9 +55,9 @@ def _named(type_: str, table: Table) -> Callable[[Stack, Node], None]:
 def _targets(stack: Stack, node: Node) -> None:
     holder, targets = node.props["TargetGroupArn"], translate(node.props, _TARGETS)["Targets"]
     group = stack.extend(holder, {"Targets": list({repr(one): one for one in targets}.values())})
-    if node.options["target_type"] == "lambda" and targets:
+    if node.options.target_type == "lambda" and targets:
         # The permission has to come before the group, so it cannot name the group's whole ARN.
-        name = node.name if stack.nodes[holder.key].options["exact"] else "*"
+        name = node.name if stack.nodes[holder.key].options.exact else "*"
         scope = [ref("AWS::Partition"), ":elasticloadbalancing:", ref("AWS::Region")]
         permission = {
             "FunctionName": targets[0]["Id"],
@@ -78,7 +78,7 @@ def _rules(stack: Stack, node: Node) -> None:
     props = translate(node.props, _RULES)
     given = [rule.get("Priority") for rule in props["Rules"]]
     try:
-        priorities = assign_priorities(given, [None] * len(given), (), node.options["first_priority"])
+        priorities = assign_priorities(given, [None] * len(given), (), node.options.first_priority)
     except Blocked as error:
         stack.refuse(f"{stack.path(node)}.listeners", str(error))
         return
@@ -92,7 +92,7 @@ def _certificates(stack: Stack, node: Node) -> None:
     """CloudFormation takes one a resource."""
     props = translate(node.props, _CERTIFICATES)
     for certificate in props["Certificates"]:
-        if (arn := certificate["CertificateArn"]) != node.options["default"]:
+        if (arn := certificate["CertificateArn"]) != node.options.default:
             properties = props | {"Certificates": [certificate]}
             stack.add(node, f"{_TYPE}ListenerCertificate", properties, fingerprint(arn.lookup.query))
 

@@ -61,7 +61,7 @@ _INSTANCES: Table = {
 
 
 def _load_balancer(stack: Stack, node: Node) -> None:
-    name = {"LoadBalancerName": node.name} if node.options["exact"] else {}
+    name = {"LoadBalancerName": node.name} if node.options.exact else {}
     properties = name | translate(node.props, _LOAD_BALANCER) | stack.tags(node)
     stack.add(node, "AWS::ElasticLoadBalancing::LoadBalancer", properties)
 

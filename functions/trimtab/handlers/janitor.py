@@ -16,6 +16,7 @@ from trimtab.handlers.runtime import Handler, Runtime, entry_point
 from trimtab.model.errors import BadInput
 from trimtab.model.installation import SCHEDULED_EVENT
 from trimtab.model.requests import parse_input
+from trimtab.model.stored import load
 from trimtab.resources.failures import explain
 
 _STEPS = {"Scan": scan, "Judge": judge, "Mark": mark, "Sweep": sweep}
@@ -31,7 +32,7 @@ lambda_handler = entry_point(make_handler)
 def _step(context: Context, invocation: Invocation) -> Step:
     if invocation.step == "Begin":
         return begin(context, _request(invocation.state)).to("Scan")
-    progress = Progress(**invocation.state["sweep"])
+    progress = load(Progress, invocation.state["sweep"])
     if invocation.step == "Report":
         return report(context, progress)
     if progress.is_exhausted:

@@ -20,6 +20,7 @@ from trimtab.model.errors import BadInput, Blocked, LeaseLost
 from trimtab.model.installation import CLOUDTRAIL_EVENT, REQUEST_EVENTS, SCHEDULED_EVENT
 from trimtab.model.requests import Request, parse_input
 from trimtab.model.stages import Stage
+from trimtab.model.stored import load
 from trimtab.resources.failures import explain
 
 
@@ -43,7 +44,7 @@ def _step(context: Context, invocation: Invocation) -> Step:
         return _admit(context, invocation)
     if step == "Resync":
         return resync_step(context, state["resync"])
-    cursor = Cursor(**state["run"])
+    cursor = load(Cursor, state["run"])
     if step == "TakeLease":
         return take_lease(context, cursor)
     if step == "Plan":
@@ -91,7 +92,7 @@ def _on_error(context: Context, invocation: Invocation, error: Exception) -> Ste
     if isinstance(error, LeaseLost):
         return failed("LeaseLost", reason)
     if invocation.step == "Plan" or invocation.step in set(Stage):
-        return Cursor(**invocation.state["run"]).end(
+        return load(Cursor, invocation.state["run"]).end(
             "blocked" if isinstance(error, Blocked) else "failed", reason
         )
     if not isinstance(error, BadInput):

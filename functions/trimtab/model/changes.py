@@ -24,6 +24,7 @@ class Diff:
     sources: set[str] = field(default_factory=set)
     destinations: set[str] = field(default_factory=set)
     turns_away: bool = False  # it starts to keep some requests from any target
+    goes_first: bool = False  # its children cannot be written until it has been
 
     def add(self, path: str, before: Any, after: Any) -> None:
         if before != after:

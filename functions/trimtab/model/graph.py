@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trimtab.model.names import bare_host
+from trimtab.model.options import Options
 
 Props = dict[str, Any]
 
@@ -33,7 +34,7 @@ class Node:
     name: str
     region: str
     props: Props  # shaped as the AWS API takes them
-    options: Props = field(default_factory=dict)  # for the kind and the engine; never sent to AWS
+    options: Options = field(default_factory=Options)
     tags: dict[str, str] = field(default_factory=dict)  # the user's; ownership tags are added later
     after: tuple[str, ...] = ()  # keys that must be ready first, besides those referred to
     parent: str | None = None  # the key of the resource that takes this one along when deleted
@@ -55,6 +56,7 @@ class Graph:
     # Nodes that attach a group without giving it traffic, by key. AWS checks no target of an
     # unattached group, so the planner adds those that it needs before a cutover.
     staging: dict[str, Node] = field(default_factory=dict)
+    undone: dict[str, list[Props]] = field(default_factory=dict)  # registrations since deregistered, by group
 
 
 def leaves(value: Any) -> Iterator[Any]:

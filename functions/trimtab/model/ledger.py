@@ -3,34 +3,13 @@
 AWS stays the truth: the ledger only says where to look, and what we added. It is a stored format.
 """
 
-from dataclasses import asdict, dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from trimtab.model.graph import Node, Props
-
-
-@dataclass
-class Entry:
-    node: Node  # with its references filled in, so that it can be found once the spec has dropped it
-    parent: str | None = None  # the parent's identity
-    outputs: Props = field(default_factory=dict)
-    handles: list[str] = field(default_factory=list)
-    parts: list[str] = field(default_factory=list)  # the ids that carry our tags
-    claims: list[str] = field(default_factory=list)  # what we added to collections that others share
-    nonce: str = ""  # saved before a create that cannot be tagged
-
-    pending: bool = False  # has a write ahead of it
-    deferred: bool = False  # too busy for that write; waited for without holding up other stages
-    deferred_for: str = ""  # AWS's reason
-    settled: bool = False  # has been seen ready since
-    gates: list[str] = field(default_factory=list)  # keys that must be healthy before traffic moves
-    leaving: list[str] = field(default_factory=list)  # handles that it routes to until it has settled
-    renamed_from: str | None = None  # the key of its predecessor, if that is not its own
-    must_serve: bool = False  # it takes over live traffic, so having no targets is not good enough
-    written_at: float | None = None
-    token: str | None = None  # AWS's id for the change in flight
-    unused_since: float | None = None
-    deleting: bool = False
+from trimtab.model.entries import Entry
+from trimtab.model.graph import Props
+from trimtab.model.stored import dump, load, unknown_keys
 
 
 @dataclass
@@ -46,18 +25,22 @@ class Ledger:
     warnings: list[str] = field(default_factory=list)
     changes: list[Props] = field(default_factory=list)  # the start of the plan, for the outcome event
     change_count: int = 0
+    unknown: Props = unknown_keys()
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
+    def copy(self) -> "Ledger":
+        """One level deep is enough: an entry's values are replaced, and never edited."""
+        values = {name: copy(value) for name, value in vars(self).items()}
+        values["entries"] = {identity: copy(entry) for identity, entry in self.entries.items()}
+        return Ledger(**values)
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        entries = {identity: entry.to_json() for identity, entry in self.entries.items()}
+        return dump(replace(self, entries={})) | {"entries": entries}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Ledger":
-        entries = {
-            identity: Entry(**{**raw, "node": Node(**{**raw["node"], "after": tuple(raw["node"]["after"])})})
-            for identity, raw in data["entries"].items()
-        }
-        return cls(**{**data, "entries": entries})
+        return load(cls, data, entries={one: Entry.from_json(raw) for one, raw in data["entries"].items()})

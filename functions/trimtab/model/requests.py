@@ -1,5 +1,6 @@
 """What can be asked of an installation, by event, console or command line."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -11,16 +12,17 @@ M = TypeVar("M", bound=BaseModel)
 
 DEPLOYING_ACTIONS = ("deploy", "rollback")
 
+_PLANNED = ("dry_run", "expect")
 # Each action's required fields, then its optional ones.
 _FIELDS = {
-    "deploy": ((), ("spec", "spec_uri", "sequence", "resources", "dry_run", "name")),
-    "destroy": (("name",), ("sequence", "dry_run")),
-    "reconcile": (("name",), ("dry_run", "cause")),
-    "register": (("name", "targets"), ("groups", "sequence", "dry_run")),
-    "deregister": (("name", "targets"), ("groups", "sequence", "dry_run")),
-    "rollback": (("name",), ("revision", "dry_run")),
-    "adopt": (("name", "resources"), ("dry_run",)),
-    "release": (("name", "resources"), ("dry_run",)),
+    "deploy": ((), ("spec", "spec_uri", "sequence", "resources", *_PLANNED, "name")),
+    "destroy": (("name",), ("sequence", *_PLANNED)),
+    "reconcile": (("name",), (*_PLANNED, "cause")),
+    "register": (("name", "targets"), ("groups", "sequence", *_PLANNED)),
+    "deregister": (("name", "targets"), ("groups", "sequence", *_PLANNED)),
+    "rollback": (("name",), ("revision", *_PLANNED)),
+    "adopt": (("name", "resources"), _PLANNED),
+    "release": (("name", "resources"), _PLANNED),
     "pause": (("name",), ()),
     "resume": (("name",), ()),
     "resync": ((), ("after",)),
@@ -52,6 +54,7 @@ class Request(BaseModel):
     spec_uri: str | None = Field(None, pattern=r"^s3://[^/]+/.+$")
     sequence: int | None = Field(None, ge=0, lt=2**63)
     dry_run: bool = False
+    expect: str | None = None  # the hash of the only plan that may run
     revision: int | None = Field(None, ge=1)
     targets: Annotated[
         list[TargetRequest], BeforeValidator(_listed), Field(min_length=1, max_length=200)
@@ -81,6 +84,8 @@ class Request(BaseModel):
             raise ValueError(f"{', '.join(stray)}: has no meaning for {self.action}")
         if self.action == "deploy" and (self.spec is None) == (self.spec_uri is None):
             raise ValueError("spec, spec_uri: give exactly one")
+        if self.expect is not None and not re.fullmatch(r"[0-9a-f]{16}", self.expect):
+            raise ValueError("expect: give the `hash` of a plan, which is 16 hexadecimal digits")
         return self
 
 

@@ -1,10 +1,11 @@
 """What a deployment was asked to be. Stored formats."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from trimtab.model.names import digest, parts_stem
+from trimtab.model.stored import dump, unknown_keys
 
 _REQUESTS_KEPT = 30
 _TARGETS_KEPT = 100
@@ -21,10 +22,11 @@ class Intent:
     deregistered: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     adopt: list[str] = field(default_factory=list)  # keys to take over
     released: list[str] = field(default_factory=list)  # keys that are no longer ours
+    unknown: dict[str, Any] = unknown_keys()
 
     @cached_property
     def digest(self) -> str:
-        return digest(asdict(self))[:32]
+        return digest(dump(self))[:32]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Revision:
     admitted_at: int
     tombstone: bool = False
     expires_at: int | None = None
+    unknown: dict[str, Any] = unknown_keys()
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Order:
     sequence: int | None = None
     seen: list[str] = field(default_factory=list)  # the latest request ids
     targets: dict[str, list[Any]] = field(default_factory=dict)  # time and sequence, by recent target
+    unknown: dict[str, Any] = unknown_keys()
 
     def is_late(self, time: int, sequence: int | None) -> bool:
         """Times have whole seconds only, so ties go by arrival."""

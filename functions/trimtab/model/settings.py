@@ -29,6 +29,10 @@ class Settings(BaseModel):
     sweep_unknown: bool = False  # for disposable accounts: deployments that the table does not know
     former_installations: tuple[str, ...] = ()  # whose leftovers a destroy may remove, when asked to
 
+    @property
+    def uses_dns(self) -> bool:
+        return bool(self.zones or self.manage_zones)
+
     def allows_zone(self, zone_id: str, zone_name: str) -> bool:
         return any(
             allowed in (ANY, zone_id, zone_name) or zone_name.endswith(f".{allowed}")

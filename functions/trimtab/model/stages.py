@@ -15,3 +15,8 @@ class Stage(StrEnum):
     WAIT_FOR_DNS_SYNC = "WaitForDnsSync"
     WAIT_FOR_DATABASES = "WaitForDatabases"
     RETIRE = "Retire"
+
+    @property
+    def only_waits(self) -> bool:
+        """It writes nothing, so it runs without the right to."""
+        return self.startswith("WaitFor")

@@ -1,20 +1,16 @@
-"""What the engine asks of a kind of resource. Kinds know nothing of leases, runs or status."""
+"""How the engine reads and writes a kind of resource. Kinds know nothing of leases, runs or status."""
 
 import threading
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from typing import Any, ClassVar, TypeVar, cast
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from trimtab.aws import READ_THREADS, Aws, concurrently
-from trimtab.model.changes import Diff
 from trimtab.model.errors import TrimtabError
-from trimtab.model.graph import Node, Props
-from trimtab.model.ledger import Entry
 from trimtab.model.ownership import Owner, describe_owner
-from trimtab.model.stages import Stage
+from trimtab.resources.kind import Found, Kind, Obstacle, Work
 from trimtab.resources.tagging import Tagging
 
 T = TypeVar("T")
@@ -53,76 +49,13 @@ class Scope:
         return self.reads.once((self.aws.region, key), read)
 
 
-@dataclass
-class Found:
-    """A resource as AWS holds it."""
-
-    id: str
-    props: Props  # comparable with the node's
-    outputs: Props = field(default_factory=dict)  # what a Ref can ask for, besides "id"
-    handles: list[str] = field(default_factory=list)  # the ids and host names that others know it by
-    tags: dict[str, dict[str, str]] = field(default_factory=dict)  # by id, for it and its parts
-    untagged: list[str] = field(default_factory=list)  # ids whose tags the engine reads, if they still exist
-    owned: list[str] = field(default_factory=list)  # the ids whose tags are ours to keep up
-    marked: bool | None = None  # whether it is ours, for a kind that shows it by other means than tags
-    created: int | None = None  # when it cannot carry the tag that says so
-    conflict: str | None = None  # set when it is someone else's
-    raw: Any = None  # the kind's own
-
-
-@dataclass
-class Work:
-    """A node, what we remember of it, and what AWS holds."""
-
-    node: Node
-    entry: Entry
-    tags: dict[str, str] = field(default_factory=dict)  # all that it should carry
-    found: Found | None = None
-    diff: Diff = field(default_factory=Diff)
-    predecessors: list["Work"] = field(default_factory=list)  # what it is replacing
-    adopt: bool = False
-    outgoing: list[Node] = field(default_factory=list)  # what is on its way out, and still relies on it
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def held(self) -> Found:
-        assert self.found, f"{self.node.key} was not found"
-        return self.found
-
-    def claimed(self, collection: str) -> set[str]:
-        """What we have added to a collection, now or for an earlier revision."""
-        prefix = f"{collection}:"
-        return {claim.removeprefix(prefix) for claim in self.entry.claims if claim.startswith(prefix)}
-
-
-class Severity(Enum):
-    REFUSE = auto()  # refuses the whole plan, before anything changes
-    HOLD = auto()  # keeps the resource when its turn to go comes
-    ADVISE = auto()  # holds it too, except in an explicit destroy, where it is a warning
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    reason: str
-    severity: Severity
-
-
-class Teardown:
-    """Among connected resources, lower ranks go first."""
-
-    RECORD, RULE, LISTENER, SERVER, CLUSTER, GROUP, FOUNDATION = range(7)
-
-
-class Kind:
-    name: ClassVar[str]
-    stage: ClassVar[Stage]  # where it is written
-    wait_stage: ClassVar[Stage | None] = None  # where `ready` is polled
-    waits_after_update: ClassVar[bool] = False  # and not only after a create
-    teardown: ClassVar[int]
+class Resource(Kind):
     deletes_slowly: ClassVar[bool] = False  # look again after `delete`, until it has gone
     tagging: ClassVar[Tagging | None] = None
-    located_by: ClassVar[tuple[str, ...]] = ()  # props without which it cannot exist
-    immutable: ClassVar[tuple[str, ...]] = ()  # props that no update can change
+
+    @property
+    def takes_tags(self) -> bool:
+        return self.tagging is not None
 
     def observe(self, scope: Scope, work: Work) -> Found | None:
         """None only when AWS says that it does not exist. A failed read raises."""
@@ -141,20 +74,6 @@ class Kind:
             if owner != scope.owner:
                 found.conflict = f"{work.node.name} already exists and {describe_owner(owner)}"
 
-    def blank(self, node: Node) -> Found | None:
-        """For a collection, which needs no create: how it looks with nothing in it."""
-        return None
-
-    def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        """What the node adds to collections that others may add to. Only that is ever removed."""
-        return {}
-
-    def diff(self, work: Work) -> Diff:
-        """Pure."""
-        diff = Diff()
-        diff.compare(work.held.props, work.node.props)
-        return diff
-
     def create(self, scope: Scope, work: Work) -> Found:
         """Creates it with `work.tags`. Whatever still differs from the result goes to `update`."""
         raise NotImplementedError
@@ -171,10 +90,6 @@ class Kind:
         It makes its own reads, and sets `work.found` if it has learnt new outputs.
         """
         return None
-
-    def serving(self, found: Found) -> bool:
-        """Whether it holds targets that may be taking traffic."""
-        return False
 
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
         """Reasons not to delete it. Reads only."""

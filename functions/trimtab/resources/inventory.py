@@ -1,39 +1,23 @@
-"""Every kind that can be found without the table, and the tag index that nominates most of them."""
+"""Finding what bears an installation's mark, without help from the table."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from trimtab.aws import concurrently
+from trimtab.model.caller_references import installation_prefix
+from trimtab.model.entries import Entry
 from trimtab.model.errors import TrimtabError
+from trimtab.model.ledger import Ledger
+from trimtab.model.markers import plain_name
 from trimtab.model.ownership import DEPLOYMENT_TAG, INSTALLATION_TAG, RETAINED_TAG, Owner
-from trimtab.resources.balancing import discovery as balancing
-from trimtab.resources.base import Scope, Work
-from trimtab.resources.dns import discovery as dns
-from trimtab.resources.rds import discovery as databases
-from trimtab.resources.sources import Sighting, Source
+from trimtab.model.settings import Settings
+from trimtab.resources.base import Scope
+from trimtab.resources.dns.discovery import list_zones, marked_records, referenced
+from trimtab.resources.kind import Work
+from trimtab.resources.registry import SOURCES
+from trimtab.resources.sources import Sighting
 from trimtab.resources.tagging import tag_map
-
-# What vouches for a listener or a rule comes before it.
-SOURCES: dict[str, Source] = {
-    source.kind: source()
-    for source in (
-        balancing.SecurityGroups,
-        balancing.TargetGroups,
-        balancing.LoadBalancers,
-        balancing.ClassicLoadBalancers,
-        balancing.Listeners,
-        balancing.Rules,
-        databases.SubnetGroups,
-        databases.ParameterGroups,
-        databases.ClusterParameterGroups,
-        databases.Secrets,
-        databases.Clusters,
-        databases.Instances,
-        dns.Zones,
-        dns.HealthChecks,
-        dns.Records,
-    )
-}
 
 
 def tagged_page(scope: Scope, token: str = "") -> tuple[set[Sighting], str]:
@@ -55,6 +39,43 @@ def tagged_page(scope: Scope, token: str = "") -> tuple[set[Sighting], str]:
     return sightings, page.get("PaginationToken", "")
 
 
+def dns_page(
+    scope: Scope, settings: Settings, after: str, deployments: Callable[[], Iterable[str]]
+) -> tuple[set[Sighting], str]:
+    """The markers of one zone a time; and at the end, the zones and health checks themselves."""
+    if not settings.uses_dns:
+        return set(), ""
+    for zone_id, name in scope.once("zones to scan", lambda: _zones(scope, settings)).items():
+        if zone_id > after:
+            return marked_records(scope, zone_id, name), zone_id
+    return referenced(scope, deployments), ""
+
+
+def strays(scope: Scope, settings: Settings, regions: list[str], ledger: Ledger) -> set[Sighting]:
+    """What bears the mark of the scope's deployment, and is not in its ledger."""
+    name = scope.owner.deployment
+    known = recorded(name, ledger.entries.values())
+    found = set().union(*concurrently(lambda region: _tagged(scope.in_region(region)), regions))
+    if settings.uses_dns:
+        found |= referenced(scope, lambda: [name])
+        # A ledger that has missed nothing so far is trusted to know the zones, too.
+        is_trusted = known and found <= known
+        for zone_id, zone in _zones(scope, settings).items():
+            if not is_trusted or zone_id in {*ledger.zones, *zones_of(known)}:
+                found |= marked_records(scope, zone_id, zone)
+    return {one for one in found - known if one.deployment == name}
+
+
+def recorded(deployment: str, entries: Iterable[Entry]) -> set[Sighting]:
+    """What the ledger itself nominates: the index may be late to list it."""
+    findable = (entry for entry in entries if entry.node.kind in SOURCES)
+    return {one for entry in findable for one in SOURCES[entry.node.kind].recorded(deployment, entry)}
+
+
+def zones_of(sightings: Iterable[Sighting]) -> set[str]:
+    return {zone for one in sightings if (zone := SOURCES[one.kind].zone_of(one))}
+
+
 def confirm(scope: Scope, sightings: Iterable[Sighting]) -> dict[Sighting, Work]:
     """Less those that are gone. One that has changed hands has nothing `owned`. A failed read raises."""
     groups = defaultdict(list)
@@ -68,6 +89,25 @@ def confirm(scope: Scope, sightings: Iterable[Sighting]) -> dict[Sighting, Work]
         if found:
             found.owned = [one for one in found.owned if Owner.of(found.tags[one]) == owner]
     return works
+
+
+def _tagged(scope: Scope) -> set[Sighting]:
+    found, token = tagged_page(scope)
+    while token:
+        more, token = tagged_page(scope, token)
+        found |= more
+    return found
+
+
+def _zones(scope: Scope, settings: Settings) -> dict[str, str]:
+    """The names of the zones that settings allow, and of those that we made, by id."""
+    prefix = installation_prefix(scope.owner.installation)
+    return {
+        zone_id: plain_name(zone["Name"])
+        for zone_id, zone in sorted(list_zones(scope).items())
+        if zone["CallerReference"].startswith(prefix)
+        or settings.allows_zone(zone_id, plain_name(zone["Name"]))
+    }
 
 
 def _ids(arn: str) -> list[tuple[str, str]]:

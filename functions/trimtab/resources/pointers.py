@@ -7,8 +7,9 @@ from trimtab.model.errors import Blocked
 from trimtab.model.markers import MARKER_LABEL, Marker, plain_name, set_key
 from trimtab.model.names import bare_host
 from trimtab.model.ownership import Owner
-from trimtab.resources.base import Obstacle, Scope, Severity
+from trimtab.resources.base import Scope
 from trimtab.resources.dns.zone_reads import read_zone
+from trimtab.resources.kind import Obstacle, Severity
 
 _NUMBERS_BEFORE_HOST = {"CNAME": 0, "MX": 1, "SRV": 3}
 

@@ -1,38 +1,12 @@
-"""Every kind of resource, by the name that nodes give."""
+"""Every kind, source and finder, by the name that nodes, sightings and lookups give."""
 
-from trimtab.resources.balancing.classic_instances import ClassicInstances
-from trimtab.resources.balancing.classic_listeners import ClassicListeners
-from trimtab.resources.balancing.classic_load_balancer import ClassicLoadBalancer
-from trimtab.resources.balancing.listener import Listener
-from trimtab.resources.balancing.listener_certificates import ListenerCertificates
-from trimtab.resources.balancing.load_balancer import LoadBalancer
-from trimtab.resources.balancing.rules import Rules
-from trimtab.resources.balancing.target_group import TargetGroup
-from trimtab.resources.balancing.targets import Targets
-from trimtab.resources.base import Kind
-from trimtab.resources.dns.health_check import HealthCheck
-from trimtab.resources.dns.records import Records
-from trimtab.resources.dns.zone import Zone
-from trimtab.resources.network.ingress import Ingress
-from trimtab.resources.network.security_group import SecurityGroup
-from trimtab.resources.rds.registry import DATABASE_KINDS
+from trimtab.resources.balancing.family import BALANCING
+from trimtab.resources.dns.family import DNS
+from trimtab.resources.network.family import NETWORK
+from trimtab.resources.rds.family import RDS
 
-_ALL: tuple[type[Kind], ...] = (
-    SecurityGroup,
-    Ingress,
-    LoadBalancer,
-    TargetGroup,
-    Targets,
-    Listener,
-    ListenerCertificates,
-    Rules,
-    ClassicLoadBalancer,
-    ClassicListeners,
-    ClassicInstances,
-    Zone,
-    HealthCheck,
-    Records,
-    *DATABASE_KINDS,
-)
+_FAMILIES = (NETWORK, BALANCING, RDS, DNS)
 
-KINDS: dict[str, Kind] = {kind.name: kind() for kind in _ALL}
+KINDS = {kind.name: kind() for family in _FAMILIES for kind in family.kinds}
+SOURCES = {source.kind: source() for family in _FAMILIES for source in family.sources}
+FINDERS = {name: finder for family in _FAMILIES for name, finder in family.finders.items()}

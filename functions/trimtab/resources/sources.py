@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from trimtab.model.entries import Entry
 from trimtab.model.graph import Node, Props
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import RESOURCE_TAG, Owner
-from trimtab.resources.base import Found, Obstacle, Scope, Work
-from trimtab.resources.registry import KINDS
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Found, Obstacle, Work
 from trimtab.resources.tagging import Tags
+
+NAMELESS = "?"  # stands for a deployment of which only a hash is left
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -58,16 +61,24 @@ class Source:
         """By AWS's word, for a kind whose copies inherit the tag that says so."""
         return 0
 
-    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
-        """What can be told from `confirm`'s look. The kind's own guard has the last word."""
-        return KINDS[self.kind].guard(scope, work)
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle] | None:
+        """What can be told from `confirm`'s look. None leaves it to the kind, which has the last word."""
+        return None
+
+    def recorded(self, deployment: str, entry: Entry) -> set[Sighting]:
+        ids = {*entry.parts, entry.outputs.get("id")}
+        return {Sighting(deployment, self.kind, entry.node.region, one) for one in ids if one}
+
+    def zone_of(self, sighting: Sighting) -> str | None:
+        """The id of the hosted zone that it is, or is in."""
+        return None
 
     def unobserved(self, sighting: Sighting, name: str, key: str = "") -> Work:
         node = Node(key, self.kind, name, sighting.region, {})
         return Work(node, Entry(node, outputs={"id": sighting.id}))
 
-    def work(self, scope: Scope, name: str, found: Found, tags: Tags, props: Props, **options: Any) -> Work:
+    def work(self, scope: Scope, name: str, found: Found, tags: Tags, props: Props) -> Work:
         found.tags, found.owned = {found.id: tags}, [found.id]
-        node = Node(tags.get(RESOURCE_TAG, ""), self.kind, name, scope.aws.region, props, options)
+        node = Node(tags.get(RESOURCE_TAG, ""), self.kind, name, scope.aws.region, props)
         entry = Entry(node, outputs={"id": found.id}, handles=list(found.handles), parts=[found.id])
         return Work(node, entry, found=found)

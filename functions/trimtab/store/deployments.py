@@ -5,13 +5,14 @@ They share an item so that one conditional write can both check the lease and sa
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from trimtab.model.errors import LeaseLost
 from trimtab.model.installation import SORT_KEY
 from trimtab.model.ledger import Ledger
 from trimtab.model.revisions import Order, Revision
+from trimtab.model.stored import dump, load
 from trimtab.store.table import ConditionFailed, Item, Key, Table, pack, unpack
 
 # Longer than the longest Wait plus the longest step, with room for retries.
@@ -131,17 +132,19 @@ def _encode(value: Any) -> Any:
     if isinstance(value, Ledger):
         return pack(value.to_json())
     if isinstance(value, Revision | Order):
-        value = asdict(value)
+        value = dump(value)
     return json.dumps(value) if isinstance(value, dict) else value
 
 
 def _head(item: Item) -> Head:
     revisions: dict[str, Any] = {
-        n: Revision(**json.loads(item[n])) for n in ("wanted", "fallback", "begun", "converged") if n in item
+        n: load(Revision, json.loads(item[n]))
+        for n in ("wanted", "fallback", "begun", "converged")
+        if n in item
     }
     return Head(
         item[SORT_KEY],
-        order=Order(**json.loads(item.get("order", "{}"))),
+        order=load(Order, json.loads(item.get("order", "{}"))),
         status=json.loads(item.get("status", "{}")),
         packed_ledger=item.get("ledger"),
         **{name: item[name] for name in _PLAIN_ATTRIBUTES if name in item},

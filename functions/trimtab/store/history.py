@@ -1,10 +1,11 @@
 """Every revision of a deployment, and how its run ended."""
 
-from dataclasses import asdict
 from typing import Any
 
 from trimtab.model.errors import Blocked
+from trimtab.model.graph import pick
 from trimtab.model.revisions import Intent, Revision
+from trimtab.model.stored import dump, load
 from trimtab.store.table import Table, pack, unpack
 
 _FIELDS = ("number", "digest", "cause", "admitted_at", "tombstone", "expires_at", "outcome", "reason")
@@ -16,16 +17,17 @@ class History:
 
     def put_intent(self, name: str, intent: Intent) -> None:
         """Stored by content, so it can go in before the one write that admits its revision."""
-        self._table.put((f"history#{name}", f"intent#{intent.digest}"), {"intent": pack(asdict(intent))})
+        self._table.put((f"history#{name}", f"intent#{intent.digest}"), {"intent": pack(dump(intent))})
 
     def intent(self, name: str, digest: str) -> Intent:
         item = self._table.get((f"history#{name}", f"intent#{digest}"))
         if not item:
             raise Blocked(f"the table has lost the spec of {name}; apply it again")
-        return Intent(**unpack(item["intent"]))
+        return load(Intent, unpack(item["intent"]))
 
     def record(self, name: str, revision: Revision, **ending: str | None) -> None:
-        self._table.update((f"history#{name}", f"revision#{revision.number:010}"), asdict(revision) | ending)
+        row = pick(vars(revision), *_FIELDS) | ending
+        self._table.update((f"history#{name}", f"revision#{revision.number:010}"), row)
 
     def revisions(self, name: str) -> list[dict[str, Any]]:
         """Oldest first."""

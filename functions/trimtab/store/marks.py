@@ -3,10 +3,11 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from trimtab.model.installation import TTL_ATTRIBUTE
+from trimtab.model.stored import dump, load, unknown_keys
 from trimtab.store.table import Key, Table
 
 _MARKS = "mark"
@@ -26,6 +27,7 @@ class Mark:
     expires_at: int | None = None  # set when the evidence is an expiry
     obstacle: str | None = None  # what stopped the last try
     deleting: str | None = None  # its finding as JSON, while AWS is still deleting it
+    unknown: dict[str, Any] = unknown_keys()
 
 
 class Marks:
@@ -35,14 +37,13 @@ class Marks:
     def all(self) -> dict[str, dict[str, Mark]]:
         """By deployment, then by identity."""
         marks: dict[str, dict[str, Mark]] = defaultdict(dict)
-        names = [field.name for field in fields(Mark)]
         for item in self._table.query(_MARKS):
-            mark = Mark(**{name: item[name] for name in names if name in item})
+            mark = load(Mark, item)
             marks[mark.deployment][mark.identity] = mark
         return dict(marks)
 
     def change(self, put: Iterable[Mark] = (), clear: Iterable[Mark] = ()) -> None:
-        puts = {_key(mark): asdict(mark) for mark in put}
+        puts = {_key(mark): dump(mark) for mark in put}
         self._table.write_many(puts, [key for key in map(_key, clear) if key not in puts])
 
     def record_deletions(self, deletions: Iterable[Mapping[str, Any]], now: float) -> None:

@@ -1,9 +1,11 @@
 """Many deployments in few calls: what an apply would leave in AWS and in the table, made directly."""
 
 from trimtab.aws import batches
+from trimtab.model.entries import Entry
 from trimtab.model.graph import GLOBAL, Node
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.ledger import Ledger
 from trimtab.model.markers import Marker
+from trimtab.model.options import Options
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent, Revision
 from trimtab.resources.tagging import tag_list
@@ -51,7 +53,7 @@ class _Deployment:
         target = {"HostedZoneId": zone_id, "DNSName": host, "EvaluateTargetHealth": False}
         record = {"Name": name, "Type": "A", "AliasTarget": target}
         props = {"HostedZoneId": zone, "Name": name, "RecordSets": [record]}
-        node = Node(f"dns/{name}", "records", f"{zone}/{name}", GLOBAL, props, {"zone": "example.com"})
+        node = Node(f"dns/{name}", "records", f"{zone}/{name}", GLOBAL, props, Options(zone="example.com"))
         self.ledger.entries[node.identity] = Entry(node, outputs={"id": node.name})
         revision = Revision(1, "never compiled", "deploy", self.now)
         store.deployments.admit(

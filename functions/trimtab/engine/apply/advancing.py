@@ -3,99 +3,92 @@
 import secrets
 
 from trimtab.aws import READ_THREADS, concurrently
-from trimtab.engine.observe.looking import (
-    TAG_PATH,
-    by_kind,
-    claims,
-    compare,
-    conflict_of,
-    disown,
-    is_ours,
-    kind_of,
-    observe,
-    remember,
-    tag_changes,
-)
+from trimtab.engine.apply.effort import Effort
+from trimtab.engine.apply.retiring import disown
+from trimtab.engine.observe.looking import by_kind, kind_of, observe
+from trimtab.engine.plan.planning import conflict_of
 from trimtab.engine.plan.scheduling import due
-from trimtab.engine.reconcile.run import Run, label
+from trimtab.model.entries import Deferred
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import known
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Failure, Kind, Scope, Work, attempt
+from trimtab.resources.base import Failure, Resource, Scope, attempt
 from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.kind import TAG_PATH, Role, Work
 
 _BATCH = 100
 
 
-def write_stage(run: Run, stage: Stage) -> None:
-    """Writes in waves, since a rule needs the ARN of the listener that the same stage creates."""
+def write_stage(step: Effort, stage: Stage) -> None:
+    """Writes in waves, since a part needs the id of what holds it, which the same stage may create."""
     tried: set[str] = set()
-    while nodes := [node for node in due(run).get(stage, []) if node.key not in tried][:_BATCH]:
-        if tried and run.context.short_of_time():
+    while nodes := [node for node in due(step.board).get(stage, []) if node.key not in tried][:_BATCH]:
+        if tried and step.context.short_of_time():
             return
         tried.update(node.key for node in nodes)
-        works = [run.work(node) for node in nodes]
-        observe(run.scope(), [*works, *(old for work in works for old in work.predecessors)])
-        writable = [work for work in works if _prepare(run, work)]
+        works = [step.board.work(node) for node in nodes]
+        observe(step.scope(), [*works, *(old for work in works for old in work.predecessors)])
+        writable = [work for work in works if _prepare(step, work)]
         if writable:
-            run.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
-            concurrently(lambda group: _write(run, *group), by_kind(run.scope(), writable))
+            step.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
+            concurrently(lambda group: _write(step, *group), by_kind(step.scope(), writable))
 
 
-def wait_stage(run: Run, stage: Stage) -> None:
-    scope = run.scope()
+def wait_stage(step: Effort, stage: Stage) -> None:
+    scope = step.scope()
 
     def poll(work: Work) -> None:
         reason = kind_of(work).ready(scope.in_region(work.node.region), work)
         if work.found:
-            remember(work)
-        if work.entry.deferred and not reason:
-            work.entry.deferred, reason = False, f"its change was put off: {work.entry.deferred_for}"
+            work.remember()
+        if isinstance(phase := work.entry.phase, Deferred) and not reason:
+            work.entry.schedule()
+            reason = f"its change was put off: {phase.reason}"
         if reason:
-            run.waiting[work.node.identity] = f"{label(work.node)}: {reason}"
+            step.waiting[work.node.identity] = f"{step.board.label(work.node)}: {reason}"
         else:
-            work.entry.settled, work.entry.token, work.entry.written_at = True, None, None
-            work.entry.leaving = []
+            work.entry.settle()
 
-    works = [run.work(node) for node in due(run).get(stage, [])]
+    works = [step.board.work(node) for node in due(step.board).get(stage, [])]
     failures = concurrently(lambda work: attempt(lambda: poll(work)), works, READ_THREADS)
     for work, failure in zip(works, failures, strict=True):
-        _report(run, work, failure)
+        _report(step, work, failure)
 
 
-def _prepare(run: Run, work: Work) -> bool:
+def _prepare(step: Effort, work: Work) -> bool:
     """Decides from the fresh look whether there is still anything to write."""
     kind, entry = kind_of(work), work.entry
-    if run.is_released(work.node):
-        entry.pending = is_ours(work)
-        return entry.pending
+    if step.board.is_released(work.node):
+        if not work.is_ours:
+            entry.settle()
+        return work.is_ours
     if not known(work.node.props):
-        run.fail(work.node, "it refers to a released resource that no longer exists", blocked=True)
+        step.board.fail(work.node, "it refers to a released resource that no longer exists", blocked=True)
         return False
     work.predecessors = [old for old in work.predecessors if old.found and not old.found.conflict]
     work.found = work.found or kind.blank(work.node)
     if work.found:
-        work.diff = compare(work)
-        if conflict := conflict_of(work, run.context.settings):
-            run.fail(work.node, conflict, blocked=True)
+        work.diff = kind.compare(work)
+        if conflict := conflict_of(step.board.goal, work):
+            step.board.fail(work.node, conflict, blocked=True)
             return False
         if work.diff.immutable:
-            run.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
+            step.board.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
             return False
         if not work.diff.fields:
             _finish(work)
             return False
     entry.node = work.node
-    run.note_zone(work.node)
-    entry.claims = sorted({*entry.claims, *claims(work)})
+    step.board.note_zone(work.node)
+    entry.claims = sorted({*entry.claims, *kind.all_claims(work)})
     entry.nonce = entry.nonce or secrets.token_hex(8)
     if not work.found or kind.waits_after_update:
-        entry.settled, entry.token, entry.written_at = False, None, run.context.clock()
+        entry.begin_write(step.context.clock())
     return True
 
 
-def _write(run: Run, kind: Kind, scope: Scope, works: list[Work]) -> None:
-    released = {work.node.key for work in works if run.is_released(work.node)}
+def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> None:
+    released = {work.node.key for work in works if step.board.is_released(work.node)}
     verbs = {work.node.key: "updated" if work.entry.outputs else "created" for work in works}
 
     def begin(work: Work) -> None:
@@ -105,8 +98,8 @@ def _write(run: Run, kind: Kind, scope: Scope, works: list[Work]) -> None:
             return
         if not work.found:
             work.found = kind.create(scope, work)
-            remember(work)
-            work.diff = compare(work)
+            work.remember()
+            work.diff = kind.compare(work)
         _retag(kind, scope, work)
 
     begun = concurrently(lambda work: attempt(lambda: begin(work)), works)
@@ -123,17 +116,18 @@ def _write(run: Run, kind: Kind, scope: Scope, works: list[Work]) -> None:
         failure = failures[work.node.key]
         if not failure:
             _finish(work)
-            run.notes.append(f"{verbs[work.node.key]} {label(work.node)}")
-        elif is_passing(failure) and kind.wait_stage is Stage.WAIT_FOR_DATABASES:
-            remember(work)
-            work.entry.deferred, work.entry.deferred_for, failure = True, explain(failure), None
-        _report(run, work, failure)
+            step.notes.append(f"{verbs[work.node.key]} {step.board.label(work.node)}")
+        elif is_passing(failure) and Role.HOLDS_DATA in kind.roles:
+            work.remember()
+            work.entry.defer(explain(failure))
+            failure = None
+        _report(step, work, failure)
 
 
-def _retag(kind: Kind, scope: Scope, work: Work) -> None:
+def _retag(kind: Resource, scope: Scope, work: Work) -> None:
     if kind.tagging:
         for resource in work.held.owned:
-            add, remove = tag_changes(work, resource)
+            add, remove = work.tag_changes(resource)
             if add:
                 kind.tagging.add(scope.aws, resource, add)
             if remove:
@@ -141,17 +135,15 @@ def _retag(kind: Kind, scope: Scope, work: Work) -> None:
 
 
 def _finish(work: Work) -> None:
-    remember(work)
-    entry = work.entry
-    entry.claims, entry.pending = claims(work), False
-    if kind_of(work).wait_stage is None:
-        entry.settled, entry.written_at = True, None
+    work.remember()
+    work.entry.claims = kind_of(work).all_claims(work)
+    work.entry.finish_write(has_wait=kind_of(work).wait_stage is not None)
 
 
-def _report(run: Run, work: Work, failure: Failure | None) -> None:
+def _report(step: Effort, work: Work, failure: Failure | None) -> None:
     for warning in work.warnings:
-        run.ledger.warn(f"{work.node.key}: {warning}")
+        step.board.ledger.warn(f"{work.node.key}: {warning}")
     if failure and is_passing(failure):
-        run.waiting[work.node.identity] = f"{label(work.node)}: {explain(failure)}"
+        step.waiting[work.node.identity] = f"{step.board.label(work.node)}: {explain(failure)}"
     elif failure:
-        run.fail(work.node, explain(failure), blocked=isinstance(failure, Blocked))
+        step.board.fail(work.node, explain(failure), blocked=isinstance(failure, Blocked))

@@ -4,15 +4,17 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from trimtab.engine.observe.looking import by_kind, disown, is_ours, is_part, kind_of, observe
+from trimtab.engine.observe.looking import by_kind, guard, kind_of, observe
+from trimtab.engine.plan.departures import connected, free_at, holds, retained, retains
 from trimtab.model.clock import iso
-from trimtab.model.database_engines import ON_DELETE_TAG
+from trimtab.model.entries import Deleting, Entry
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Node, mentions
-from trimtab.model.ledger import Entry, Ledger
-from trimtab.model.ownership import CLOUDFORMATION_TAG, KEEP_TAG, RETAINED_TAG, created_at
-from trimtab.resources.base import Failure, Obstacle, Reads, Scope, Severity, Teardown, Work, attempt
+from trimtab.model.ledger import Ledger
+from trimtab.model.ownership import OWNERSHIP_TAGS, RETAINED_TAG
+from trimtab.resources.base import Failure, Reads, Scope, attempt
 from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.kind import Obstacle, Severity, Teardown, Work
 
 
 @dataclass(frozen=True)
@@ -59,74 +61,15 @@ def retire(
 
 
 def obstacles(scope: Scope, work: Work, evidence_at: float) -> list[Obstacle]:
-    found = work.held
-    tags = [found.tags[resource] for resource in found.owned]
-    result = kind_of(work).guard(scope.in_region(work.node.region), work)
-    if any(KEEP_TAG in held for held in tags) and KEEP_TAG not in work.claimed("tag"):
-        result.append(Obstacle(f"it has the tag {KEEP_TAG}", Severity.HOLD))
-    if any(CLOUDFORMATION_TAG in held for held in tags):
-        result.append(Obstacle("it belongs to a CloudFormation stack", Severity.HOLD))
-    created = max([found.created or 0, *(created_at(held) or 0 for held in tags)])
-    if created > evidence_at:
-        reason = (
-            f"it was made at {iso(created)}, after the revision that leaves it out; was the table restored?"
-        )
-        result.append(Obstacle(reason, Severity.HOLD))
-    return result
+    return [*guard(scope, work), *holds(work, evidence_at)]
 
 
-def retained(works: Sequence[Work]) -> set[str]:
-    """Identities of those that are to stay in AWS, and of what they need."""
-    return _with_needs([work for work in works if _retains(work)], works)
-
-
-def _retains(work: Work) -> bool:
-    """The tag speaks for a resource that the table has forgotten."""
-    if "retain" in work.node.options:
-        return bool(work.node.options["retain"])
-    return any(work.held.tags[resource].get(ON_DELETE_TAG) == "retain" for resource in work.held.owned)
-
-
-def _uses(work: Work) -> set[str]:
-    return mentions(work.found.props if work.found else work.node.props)
-
-
-def _handles(work: Work) -> set[str]:
-    return mentions(work.found.handles if work.found else work.entry.handles)
-
-
-def _with_needs(start: Sequence[Work], among: Sequence[Work]) -> set[str]:
-    identities, fresh = {work.node.identity for work in start}, list(start)
-    while fresh:
-        used = {handle for work in fresh for handle in _uses(work)}
-        fresh = [
-            work
-            for work in among
-            if work.node.identity not in identities
-            and (_handles(work) & used or work.entry.parent in identities)
-        ]
-        identities.update(work.node.identity for work in fresh)
-    return identities
-
-
-def connected(works: Sequence[Work]) -> list[list[Work]]:
-    """Groups of resources that use one another. One that must stay keeps its whole group."""
-    leaders = {work.node.identity: work.node.identity for work in works}
-
-    def leader(identity: str) -> str:
-        while leaders[identity] != identity:
-            leaders[identity] = identity = leaders[leaders[identity]]
-        return identity
-
-    holders = {handle: work.node.identity for work in works for handle in _handles(work)}
-    for work in works:
-        for other in [*(holders.get(handle) for handle in _uses(work)), work.entry.parent]:
-            if other and other in leaders:
-                leaders[leader(other)] = leader(work.node.identity)
-    groups: dict[str, list[Work]] = {}
-    for work in works:
-        groups.setdefault(leader(work.node.identity), []).append(work)
-    return list(groups.values())
+def disown(scope: Scope, work: Work) -> None:
+    kind, regional = kind_of(work), scope.in_region(work.node.region)
+    kind.disown(regional, work)
+    if kind.tagging:
+        for resource in work.held.owned:
+            kind.tagging.remove(regional.aws, resource, OWNERSHIP_TAGS)
 
 
 class _Retirement:
@@ -161,11 +104,11 @@ class _Retirement:
             if work.entry.written_at and (reason := kind.gone(self.scope.in_region(work.node.region), work)):
                 self.round.waiting[identity] = reason
             else:
-                self._drop(work, deleted=work.entry.deleting)
-        elif is_part(work):
+                self._drop(work, deleted=isinstance(work.entry.phase, Deleting))
+        elif kind_of(work).is_part(work):
             if work.entry.parent and work.entry.parent not in self.ledger.entries:
                 self._drop(work)
-        elif not is_ours(work):
+        elif not work.is_ours:
             self._drop(work, with_children=False)
 
     def _leave_in_place(self) -> None:
@@ -176,7 +119,7 @@ class _Retirement:
             return
         self.save()
         # What is retained in its own right goes last: after a crash it must still speak for the rest.
-        for work in sorted(leaving, key=_retains):
+        for work in sorted(leaving, key=retains):
             self.works.pop(work.node.identity)
             if not self.round.failed and not self.round.waiting:
                 self._note(work, attempt(partial(self._leave, work)))
@@ -195,7 +138,7 @@ class _Retirement:
 
     def _keep_what_is_used(self) -> None:
         works = list(self.works.values())
-        if not any(_handles(work) for work in works):
+        if not any(work.handles for work in works):
             return
         live = [Work(e.node, e) for identity, e in self.ledger.entries.items() if identity not in self.works]
         observe(self.scope, live)
@@ -203,11 +146,11 @@ class _Retirement:
             # A group names its load balancer, and is not the one that needs it.
             if kind_of(user).teardown == Teardown.GROUP:
                 continue
-            wanted, held = mentions(user.node.props), _uses(user)
+            wanted, held = mentions(user.node.props), user.uses
             for work in works:
-                if _handles(work) & (wanted if self.terms.patient else wanted | held):
+                if work.handles & (wanted if self.terms.patient else wanted | held):
                     self.round.blocked[work.node.identity] = f"{user.node.key} still uses it"
-                elif _handles(work) & held:
+                elif work.handles & held:
                     self.round.waiting[work.node.identity] = f"{user.node.key} still uses it"
 
     def _may_go(self, group: list[Work]) -> bool:
@@ -245,24 +188,23 @@ class _Retirement:
         rank = min(kind_of(work).teardown for work in standing)
         if rank >= Teardown.SERVER:  # nothing routes to any of them now
             for work in standing:
-                work.entry.unused_since = work.entry.unused_since or self.scope.now
+                work.entry.leave(self.scope.now)
         front = [work for work in standing if kind_of(work).teardown == rank]
         wave = []
         for work in front:
             if self._is_stuck(work) or any(
-                o is not work and _handles(work) & _uses(o) for o in front if _handles(work)
+                o is not work and work.handles & o.uses for o in front if work.handles
             ):
                 continue
-            free_at = (work.entry.unused_since or 0) + work.node.options.get("linger", 0)
-            if self.terms.linger and free_at > self.scope.now:
-                self.round.draining[work.node.identity] = free_at
+            if self.terms.linger and free_at(work) > self.scope.now:
+                self.round.draining[work.node.identity] = free_at(work)
             else:
                 wave.append(work)
         return wave
 
     def _delete(self, wave: list[Work]) -> None:
         for work in wave:
-            work.entry.deleting, work.entry.token, work.entry.written_at = True, None, self.scope.now
+            work.entry.begin_delete(self.scope.now)
         self.save()
         for kind, regional, works in by_kind(replace(self.scope, reads=Reads()), wave):
             for work, failure in zip(works, kind.delete_all(regional, works), strict=True):
@@ -287,5 +229,5 @@ class _Retirement:
         if deleted:
             self.round.deleted.append(work.node)
         for child in [child for child in self.works.values() if child.entry.parent == identity]:
-            if is_part(child) or (with_children and (deleted or not child.found)):
-                self._drop(child, deleted=deleted and is_ours(child))
+            if kind_of(child).is_part(child) or (with_children and (deleted or not child.found)):
+                self._drop(child, deleted=deleted and child.is_ours)

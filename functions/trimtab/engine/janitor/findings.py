@@ -1,7 +1,7 @@
 """What a sweep has concluded about one deployment."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -9,6 +9,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.janitor.progress import worksheet
 from trimtab.model.graph import Node
 from trimtab.model.ledger import Ledger
+from trimtab.model.stored import dump, load
 from trimtab.store.marks import Mark
 
 _SECTION = "case"
@@ -92,19 +93,24 @@ class Case:
 
 
 def save_cases(context: Context, cases: Iterable[Case]) -> None:
-    worksheet(context).put(_SECTION, {case.deployment: asdict(case) for case in cases}, context.clock())
+    worksheet(context).put(_SECTION, {case.deployment: _json(case) for case in cases}, context.clock())
 
 
 def load_cases(context: Context, after: str = "") -> Iterator[Case]:
     return map(_case, worksheet(context).documents(_SECTION, after))
 
 
+def _json(case: Case) -> dict[str, Any]:
+    marks = {"marks": {identity: dump(one) for identity, one in case.marks.items()}}
+    return asdict(replace(case, strays=Ledger())) | marks | {"strays": case.strays.to_json()}
+
+
 def _case(data: dict[str, Any]) -> Case:
     parts: dict[str, Any] = {
-        "evidence": data["evidence"] and Evidence(**data["evidence"]),
-        "findings": [Finding(**one) for one in data["findings"]],
-        "marks": {identity: Mark(**one) for identity, one in data["marks"].items()},
-        "stale": [Mark(**one) for one in data["stale"]],
+        "evidence": data["evidence"] and load(Evidence, data["evidence"]),
+        "findings": [load(Finding, one) for one in data["findings"]],
+        "marks": {identity: load(Mark, one) for identity, one in data["marks"].items()},
+        "stale": [load(Mark, one) for one in data["stale"]],
         "strays": Ledger.from_json(data["strays"]),
     }
-    return Case(**data | parts)
+    return load(Case, data, **parts)

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterable
 
 from trimtab.model.clock import iso
-from trimtab.model.ledger import Entry
-from trimtab.model.ownership import CLOUDFORMATION_TAG, KEEP_TAG, RETAINED_TAG, created_at
-from trimtab.resources.base import Scope, Work
+from trimtab.model.entries import Entry
+from trimtab.model.ownership import CLOUDFORMATION_TAG, KEEP_TAG, RETAINED_TAG
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 from trimtab.resources.pointers import pointers
 
 
 def tag_guard(work: Work) -> str | None:
     """Any keep tag counts, even one that the spec put there."""
-    for tags in (work.held.tags[one] for one in work.held.owned):
+    for tags in work.held.own_tags:
         for tag in (KEEP_TAG, RETAINED_TAG):
             if tag in tags:
                 return f"it has the tag {tag}"
@@ -21,9 +22,7 @@ def tag_guard(work: Work) -> str | None:
 
 
 def newer_than(work: Work, evidence_at: int) -> str | None:
-    found = work.held
-    created = max([found.created or 0, *(created_at(found.tags[one]) or 0 for one in found.owned)])
-    if created <= evidence_at:
+    if (created := work.held.made_at) <= evidence_at:
         return None
     return f"{work.node.key} was made at {iso(created)}, after the evidence; was the table restored?"
 
@@ -31,7 +30,7 @@ def newer_than(work: Work, evidence_at: int) -> str | None:
 def replacement_guard(work: Work, live: Iterable[Entry]) -> str | None:
     """A name does not show its region, so a standby copy in another one passes for ours."""
     for node in (entry.node for entry in live):
-        if node.key == work.node.key and "irreplaceable" in node.options:
+        if node.key == work.node.key and node.options.irreplaceable:
             return f"the spec's {node.key} is {node.name} in {node.region}, and a database is never replaced"
     return None
 

@@ -12,23 +12,21 @@ from trimtab.engine.janitor.findings import Case, Finding, Ground, Status, save_
 from trimtab.engine.janitor.progress import Progress
 from trimtab.engine.janitor.scanning import scanned
 from trimtab.engine.janitor.verdicts import Inquiry
-from trimtab.engine.observe.looking import is_ours
-from trimtab.engine.observe.ownership import recorded
+from trimtab.model.entries import Entry
 from trimtab.model.errors import TrimtabError
 from trimtab.model.graph import mentions
-from trimtab.model.ledger import Entry
-from trimtab.resources.base import Scope, Work
-from trimtab.resources.dns.discovery import NAMELESS
+from trimtab.resources.base import Scope
 from trimtab.resources.failures import explain, is_passing
-from trimtab.resources.inventory import confirm
-from trimtab.resources.sources import Sighting
+from trimtab.resources.inventory import confirm, recorded
+from trimtab.resources.kind import Role, Work
+from trimtab.resources.registry import KINDS
+from trimtab.resources.sources import NAMELESS, Sighting
 from trimtab.store.deployments import Head
 from trimtab.store.marks import Marks
 
 _SUSPECTS = 500  # confirmed together, between two looks at the time
 _INDEX_LAG = 3600  # how late the tag index may be to list something new
-_BALANCERS = ("load_balancer", "classic_load_balancer")
-_PARTS = ("listener", "rules")
+_PARTS = Role.ROUTES | Role.OVERRIDES
 
 
 @dataclass
@@ -41,7 +39,7 @@ class _Batch:
 
 def judge(context: Context, progress: Progress) -> Step:
     sightings, scope = scanned(context), progress.scope(context)
-    progress.scanned = sum(one.kind not in _PARTS for some in sightings.values() for one in some)
+    progress.scanned = sum(not KINDS[one.kind].roles & _PARTS for some in sightings.values() for one in some)
     for batch in _batches(context, progress, sightings):
         try:
             _conclude(context, progress, scope, batch)
@@ -110,7 +108,7 @@ def _conclude(context: Context, progress: Progress, scope: Scope, batch: _Batch)
         case = inquiry.conclude(scope, confirmed)
         case.findings += _dangling(inquiry, confirmed)
         missed = _wanted_balancers(inquiry).keys() - inquiry.sightings
-        unlisted += sum(is_ours(confirmed[one]) for one in missed & confirmed.keys()) * _is_old(inquiry)
+        unlisted += sum(confirmed[one].is_ours for one in missed & confirmed.keys()) * _is_old(inquiry)
         if case.findings or case.stale:
             cases.append(case)
     save_cases(context, cases)
@@ -135,8 +133,8 @@ def _wanted_balancers(inquiry: Inquiry) -> dict[Sighting, Entry]:
     return {
         sighting: entry
         for identity, entry in inquiry.ledger.entries.items()
-        if identity in inquiry.wanted and entry.node.kind in _BALANCERS
-        for sighting in recorded(inquiry.head.name, entry)
+        if identity in inquiry.wanted and Role.TAKES_TRAFFIC in KINDS[entry.node.kind].roles
+        for sighting in recorded(inquiry.head.name, [entry])
     }
 
 
@@ -149,7 +147,7 @@ def _dangling(inquiry: Inquiry, confirmed: Mapping[Sighting, Work]) -> Iterator[
         for identity, entry in inquiry.ledger.entries.items():
             node = entry.node
             if (
-                node.kind == "records"
+                Role.PUBLISHES_NAME in KINDS[node.kind].roles
                 and identity in inquiry.wanted
                 and mentions(node.props) & {*balancer.handles}
             ):

@@ -64,7 +64,7 @@ class Progress:
         return self.steps >= _MAX_STEPS
 
     def scope(self, context: Context) -> Scope:
-        return Scope(context.aws, Owner(self.installation, self.deployment), context.clock())
+        return context.scope(Owner(self.installation, self.deployment))
 
     def note(self, problem: str) -> None:
         if len(self.problems) < _MAX_PROBLEMS and problem[:1000] not in self.problems:

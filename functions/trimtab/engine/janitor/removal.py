@@ -5,27 +5,32 @@ from dataclasses import dataclass, replace
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from trimtab.engine.apply.retiring import Round, Terms, obstacles, retained, retire
+from trimtab.engine.apply.retiring import Round, Terms, obstacles, retire
 from trimtab.engine.compiling import compile_intent
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor
-from trimtab.engine.followers import Follower, awaited, followers
+from trimtab.engine.followers import pointers_at
 from trimtab.engine.janitor.findings import Case, Finding, Ground, Status, save_cases
 from trimtab.engine.janitor.guards import pointer_guard, tag_guard
 from trimtab.engine.janitor.marking import record_deletions
 from trimtab.engine.janitor.progress import Progress
-from trimtab.engine.observe.looking import is_ours, observe
+from trimtab.engine.observe.looking import observe
+from trimtab.engine.plan.departures import awaited, retained
+from trimtab.engine.plan.values import Pointer
 from trimtab.engine.reconcile import lease
-from trimtab.engine.reconcile.proposing import propose
+from trimtab.engine.reconcile.proposing import Proposal, next_revision, prepare
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.model.clock import iso
+from trimtab.model.entries import Deleting, Entry
 from trimtab.model.errors import Blocked, LeaseLost, TrimtabError
 from trimtab.model.graph import Node
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent, covers
-from trimtab.resources.base import Reads, Scope, Work
+from trimtab.resources.base import Reads, Scope
 from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.kind import Role, Work
+from trimtab.resources.registry import KINDS
 from trimtab.store.deployments import Head
 
 
@@ -70,16 +75,15 @@ class Removal:
         # Strays stay out of the stored ledger, or a later deploy would retire them without these guards.
         self.stored = head.ledger() if self.is_own else Ledger()
         self.ledger = Ledger(self.case.strays.entries | self.stored.entries)
-        self.intent, self.followers = Intent(), list[Follower]()
+        self.intent, self.pointers = Intent(), list[Pointer]()
         self.tops = {finding.identity for finding in self.findings}
         self.marked = self._with_children(self.tops)
         self.doomed = self._with_children({*self.tops, *self.case.loose_ends})
-        self.going = {
-            entry.node.props["Name"] for entry in self.marked.values() if entry.node.kind == "records"
-        }
+        nodes = [entry.node for entry in self.marked.values()]
+        self.going = {record.name for node in nodes if (record := KINDS[node.kind].publication(node))}
         self.ids = set(self.case.ids)
         owner = Owner(self.progress.installation, head.name)
-        self.scope = Scope(self.context.aws, owner, self.context.clock(), self.case.strays.zones)
+        self.scope = self.context.scope(owner, self.case.strays.zones)
 
     def _with_children(self, identities: set[str]) -> dict[str, Entry]:
         entries = self.ledger.entries
@@ -93,7 +97,7 @@ class Removal:
         if revision:
             self.intent = self.context.store.history.intent(self.head.name, revision.digest)
         if self.is_own:
-            self.followers = followers(self.context, self.head.name)
+            self.pointers = pointers_at(self.context, self.head.name)
         if self.evidence.ground == Ground.EXPIRED or (revision and revision.number > self.head.planned):
             self._bury()
         terms = Terms(
@@ -117,7 +121,7 @@ class Removal:
 
     def _narrow_scope(self) -> Scope:
         """The veto looks for pointing records in the step's one copy of each zone, so the kinds need not."""
-        has_checks = any(entry.node.kind == "health_check" for entry in self.doomed.values())
+        has_checks = any(Role.STEERS_NAME in KINDS[entry.node.kind].roles for entry in self.doomed.values())
         return self.scope if has_checks else replace(self.scope, zones=())
 
     def _bury(self) -> None:
@@ -129,7 +133,7 @@ class Removal:
         observe(scope, works)
         kept = retained([work for work in works if work.found])
         for work in works:
-            if is_ours(work) and work.node.identity not in kept and not self._is_released(work.node):
+            if work.is_ours and work.node.identity not in kept and not self._is_released(work.node):
                 reasons = [
                     self._awaits(work),
                     self._veto(work),
@@ -139,10 +143,11 @@ class Removal:
                     raise Blocked(f"{work.node.key}: {reason}")
         if self.evidence.ground == Ground.EXPIRED:
             compiled = compile_intent(self.context, self.head.name, Intent(released=self.intent.released))
-            self.revision = propose(self.context, self.head, compiled, "expiry", self.head.order)
-            if not self.revision:
-                self.revision = self.head.wanted
+            expiry = next_revision(self.context, self.head, compiled, "expiry")
+            prepare(self.context, self.head.name, compiled)
+            if not Proposal(expiry, self.head.order, self.head.version).commit(self.context, self.head):
                 raise _GiveWay("a new request came in")
+            self.revision = expiry
             self.evidence = replace(self.evidence, ground=Ground.DESTROYED, revision=self.revision.number)
             self.case.evidence = self.evidence
             save_cases(self.context, [self.case])
@@ -152,7 +157,7 @@ class Removal:
         return covers(self.intent.released, node.key)
 
     def _awaits(self, work: Work) -> str | None:
-        return awaited(self.followers, work)
+        return awaited(self.pointers, work)
 
     def _veto(self, work: Work) -> str | None:
         identity = work.node.identity
@@ -178,8 +183,9 @@ class Removal:
     def _save(self) -> None:
         """Called before each wave of deletes: the last chance to give way."""
         self._renew(**self._ledger_change())
-        # The flag alone may be left from a run whose delete was refused.
-        sent = {one for one, e in self.doomed.items() if e.deleting and e.written_at == self.scope.now}
+        # The phase alone may be left from a run whose delete was refused.
+        deleting = {one: entry for one, entry in self.doomed.items() if isinstance(entry.phase, Deleting)}
+        sent = {one for one, entry in deleting.items() if entry.written_at == self.scope.now}
         self.case.begun = sorted({*self.case.begun, *sent})
         save_cases(self.context, [self.case])
 

@@ -8,13 +8,10 @@ from trimtab.aws import error_code
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Step
 from trimtab.engine.janitor.approvals import approved
-from trimtab.engine.janitor.listing import regions, uses_dns, zones
 from trimtab.engine.janitor.progress import Progress, SweepRequest, worksheet
 from trimtab.model.errors import BadInput, TrimtabError
-from trimtab.resources.base import Scope
-from trimtab.resources.dns.discovery import marked_records, referenced
 from trimtab.resources.failures import explain, is_passing
-from trimtab.resources.inventory import tagged_page
+from trimtab.resources.inventory import dns_page, tagged_page
 from trimtab.resources.sources import Sighting
 
 _SECTION = "sighting"
@@ -56,12 +53,20 @@ def scanned(context: Context) -> dict[str, set[Sighting]]:
 
 
 def _scan(context: Context, progress: Progress, seen: set[Sighting]) -> Step:
-    scope, places = progress.scope(context), [*regions(context), "Route 53"]
+    scope, places = progress.scope(context), [*context.regions, "Route 53"]
+
+    def deployments() -> list[str]:
+        return (
+            [progress.deployment]
+            if progress.deployment
+            else [h.name for h in context.store.deployments.all()]
+        )
+
     while progress.place < len(places):
         place = places[progress.place]
         try:
             if place == places[-1]:
-                found, progress.after = _next_in_dns(context, scope, progress.after)
+                found, progress.after = dns_page(scope, context.settings, progress.after, deployments)
             else:
                 found, progress.after = tagged_page(scope.in_region(place), progress.after)
             seen |= found
@@ -80,16 +85,3 @@ def _scan(context: Context, progress: Progress, seen: set[Sighting]) -> Step:
         if context.short_of_time() and progress.place < len(places):
             return progress.again("Scan", [f"listing {places[progress.place]}"])
     return progress.to("Judge")
-
-
-def _next_in_dns(context: Context, scope: Scope, after: str) -> tuple[set[Sighting], str]:
-    """The markers of one zone a time; and at the end, the zones and health checks themselves."""
-    if not uses_dns(context):
-        return set(), ""
-    for zone_id, name in scope.once("zones to scan", lambda: zones(context, scope)).items():
-        if zone_id > after:
-            return marked_records(scope, zone_id, name), zone_id
-    name = scope.owner.deployment
-    return referenced(
-        scope, lambda: [name] if name else (h.name for h in context.store.deployments.all())
-    ), ""

@@ -5,22 +5,26 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from trimtab.engine.apply.retiring import connected, retained
 from trimtab.engine.context import Context
-from trimtab.engine.followers import awaited, followers
+from trimtab.engine.followers import pointers_at
 from trimtab.engine.janitor.evidence import Wishes, is_tidy
 from trimtab.engine.janitor.findings import Case, Evidence, Finding, Ground, Status
 from trimtab.engine.janitor.guards import newer_than, replacement_guard, tag_guard
 from trimtab.engine.janitor.progress import Progress
-from trimtab.engine.observe.looking import is_ours, is_part, kind_of, observe
-from trimtab.engine.observe.ownership import UNVERIFIED, all_recorded, prove, recorded, zones_of
+from trimtab.engine.observe.looking import kind_of, observe
+from trimtab.engine.observe.ownership import UNVERIFIED, prove
+from trimtab.engine.plan.departures import awaited, connected, free_at, retained
 from trimtab.model.clock import iso
+from trimtab.model.entries import Entry
 from trimtab.model.graph import GLOBAL, Node
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import covers
-from trimtab.resources.base import Scope, Work
-from trimtab.resources.inventory import SOURCES
+from trimtab.model.stored import load
+from trimtab.resources.base import Scope
+from trimtab.resources.inventory import recorded, zones_of
+from trimtab.resources.kind import Obstacle, Work
+from trimtab.resources.registry import SOURCES
 from trimtab.resources.sources import Sighting
 from trimtab.store.deployments import Head
 from trimtab.store.marks import Mark
@@ -45,14 +49,14 @@ class Inquiry:
         self.wishes = Wishes(self.context, name)
         self.case = Case(name, self.evidence)
         if revision and self.evidence.ground == Ground.LEFT_OUT:
-            known = self.sightings <= all_recorded(name, self.ledger.entries.values())
+            known = self.sightings <= recorded(name, self.ledger.entries.values())
             self.wanted = (
                 set(self.ledger.entries) if known and is_tidy(self.head) else self.wishes.of(revision.digest)
             )
         self.live = [entry for identity, entry in self.ledger.entries.items() if identity in self.wanted]
         self.surplus = {one: entry for one, entry in self.ledger.entries.items() if one not in self.wanted}
-        nominated = self.sightings | all_recorded(name, self.surplus.values())
-        self.suspects = nominated - all_recorded(name, self.live)
+        nominated = self.sightings | recorded(name, self.surplus.values())
+        self.suspects = nominated - recorded(name, self.live)
         if revision and (self.suspects or self.surplus):
             self.released = self.context.store.history.intent(name, revision.digest).released
         self.standing = {
@@ -79,7 +83,7 @@ class Inquiry:
         if self.evidence.ground == Ground.EXPIRED:  # it goes whole, or stays whole
             groups = [list(orphans.values())]
         self.entangled = proven.entangled
-        self.followers = followers(self.context, name) if orphans and not self.progress.deployment else []
+        self.pointers = pointers_at(self.context, name) if orphans and not self.progress.deployment else []
         for group in groups:
             self._judge(scope, group, hold)
         self._close_marks()
@@ -91,10 +95,10 @@ class Inquiry:
         unseen = [
             Work(entry.node, entry)
             for identity, entry in self.surplus.items()
-            if identity not in works and entry.parent not in self.surplus and not recorded("", entry)
+            if identity not in works and entry.parent not in self.surplus and not recorded("", [entry])
         ]
         observe(scope, unseen)
-        works |= {w.node.identity: w for w in unseen if is_ours(w) or is_part(w)}
+        works |= {w.node.identity: w for w in unseen if w.is_ours or kind_of(w).is_part(w)}
         kept = retained(list(works.values()))
         orphans = {
             identity: work
@@ -151,13 +155,12 @@ class Inquiry:
 
     def _guard(self, scope: Scope, work: Work, top: str) -> str | None:
         node, copy = work.node, self.entangled.get(work.node.identity)
-        guard = (SOURCES.get(node.kind) or kind_of(work)).guard
         reason = (
             tag_guard(work)
             or (copy and f"it works with {copy.node.name}, which may not be ours")
             or replacement_guard(work, self.live)
-            or awaited(self.followers, work)
-            or next((one.reason for one in guard(scope.in_region(node.region), work)), None)
+            or awaited(self.pointers, work)
+            or next((one.reason for one in _obstacles(scope.in_region(node.region), work)), None)
         )
         return f"{node.key}: {reason}" if reason and top != node.identity else reason
 
@@ -166,8 +169,7 @@ class Inquiry:
 
     def _draining_until(self, scope: Scope, group: list[Work]) -> int:
         """0 unless the draining that a run began is still going on. A destroy has none."""
-        entries = [work.entry for work in group if self.evidence.ground == Ground.LEFT_OUT]
-        ends = [one.unused_since + one.node.options.get("linger", 0) for one in entries if one.unused_since]
+        ends = [free_at(work) for work in group if self.evidence.ground == Ground.LEFT_OUT]
         return math.ceil(max((end for end in ends if end > scope.now), default=0))
 
     def _schedule(self, findings: list[Finding], draining_until: int) -> None:
@@ -182,11 +184,11 @@ class Inquiry:
             finding.marked_at = iso(mark.marked_at)
             last_try = mark.obstacle and f"at the last try: {mark.obstacle}"
             finding.reason = f"draining until {iso(draining_until)}" if draining_until else last_try
-        free_at = max(self.case.marks[one.identity].marked_at for one in findings) + self.progress.grace
-        free_at = max(free_at, draining_until)
+        due_at = max(self.case.marks[one.identity].marked_at for one in findings) + self.progress.grace
+        due_at = max(due_at, draining_until)
         for finding in findings:
-            finding.status = Status.DUE if free_at <= now else Status.MARKED
-            finding.delete_after = iso(free_at)
+            finding.status = Status.DUE if due_at <= now else Status.MARKED
+            finding.delete_after = iso(due_at)
 
     def _close_marks(self) -> None:
         self.case.stale = [mark for one, mark in self.marks.items() if one not in self.case.marks]
@@ -194,7 +196,12 @@ class Inquiry:
         for mark in self.marks.values():
             if mark.deleting and mark.identity not in still_deleting:
                 ending = {"status": Status.DELETED, "reason": None, "deleted_at": iso(self.progress.started)}
-                self.case.findings.append(Finding(**json.loads(mark.deleting) | ending))
+                self.case.findings.append(load(Finding, json.loads(mark.deleting) | ending))
+
+
+def _obstacles(scope: Scope, work: Work) -> list[Obstacle]:
+    quick = SOURCES[work.node.kind].guard(scope, work) if work.node.kind in SOURCES else None
+    return kind_of(work).guard(scope, work) if quick is None else quick
 
 
 def _top(work: Work, members: Mapping[str, Work]) -> str:

@@ -1,15 +1,17 @@
 """From sightings to resources that are proven to be one deployment's. Tags alone prove nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from trimtab.engine.apply.retiring import connected
-from trimtab.engine.observe.looking import is_ours, observe
-from trimtab.model.graph import known
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.engine.observe.looking import observe
+from trimtab.engine.plan.departures import connected
+from trimtab.model.entries import Deleting
+from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import RETAINED_TAG
-from trimtab.resources.base import Scope, Work
-from trimtab.resources.inventory import SOURCES
+from trimtab.resources.base import Scope
+from trimtab.resources.inventory import recorded
+from trimtab.resources.kind import Work
+from trimtab.resources.registry import SOURCES
 from trimtab.resources.sources import Sighting
 
 UNVERIFIED = "it has our tags, but nothing else shows that we made it"
@@ -22,37 +24,24 @@ class Proven:
     entangled: dict[str, Work] = field(default_factory=dict)  # for a stray that works with a copy, that copy
 
 
-def recorded(deployment: str, entry: Entry) -> set[Sighting]:
-    """What the ledger itself nominates: the index may be late to list it."""
-    node = entry.node
-    if node.kind != "records":
-        ids = {*entry.parts, entry.outputs.get("id")} if node.kind in SOURCES else set()
-        return {Sighting(deployment, node.kind, node.region, one) for one in ids if one}
-    if not node.props or not known(node.props["HostedZoneId"]):
-        return set()
-    place = f"{node.props['HostedZoneId']}/{node.props['Name']}"
-    return {Sighting(deployment, node.kind, node.region, place, node.options["zone"])}
-
-
-def all_recorded(deployment: str, entries: Iterable[Entry]) -> set[Sighting]:
-    return {sighting for entry in entries for sighting in recorded(deployment, entry)}
-
-
-def zones_of(sightings: Iterable[Sighting]) -> set[str]:
-    return {one.id.partition("/")[0] for one in sightings if one.kind in ("records", "zone")}
-
-
 def prove(scope: Scope, ledger: Ledger, nominated: Mapping[Sighting, Work], evidence_at: int) -> Proven:
     """Sorts out one deployment's sightings, once `confirm` has seen them."""
     proven, owner, order = Proven(), scope.owner, list(SOURCES)
-    on_record = {one: entry for entry in ledger.entries.values() for one in recorded(owner.deployment, entry)}
+    on_record = {
+        one: entry for entry in ledger.entries.values() for one in recorded(owner.deployment, [entry])
+    }
     ids, copies = {one.id for one in on_record}, set[str]()
     works = _standing(scope, nominated)
     for sighting in sorted(works, key=lambda one: (order.index(one.kind), one)):
         work, source = works[sighting], SOURCES[sighting.kind]
         entry = on_record.get(sighting) or source.entry_for(owner, work, ledger)
         # A crash between a create and the next save leaves an entry with no id, or with the last one's.
-        being_made = entry and entry.written_at and not entry.deleting and entry.node.key == work.node.key
+        being_made = (
+            entry
+            and entry.written_at
+            and not isinstance(entry.phase, Deleting)
+            and entry.node.key == work.node.key
+        )
         # A database restored from our snapshot has our tags, and may well be given its old name.
         is_vouched = source.vouches(owner, work, ids, copies) and source.made_at(work) <= evidence_at
         if sighting in on_record or being_made or is_vouched:
@@ -75,12 +64,12 @@ def _standing(scope: Scope, nominated: Mapping[Sighting, Work]) -> dict[Sighting
     """Those that exist under the nominated id and still bear the deployment's mark."""
     unseen = [work for work in nominated.values() if not work.found]
     observe(scope, unseen)
-    for work in filter(is_ours, unseen):
+    for work in (work for work in unseen if work.is_ours):
         SOURCES[work.node.kind].complete(work)
     return {
         sighting: work
         for sighting, work in nominated.items()
-        if is_ours(work)
+        if work.is_ours
         and work.held.id == sighting.id
         and not any(RETAINED_TAG in tags for tags in work.held.tags.values())
     }

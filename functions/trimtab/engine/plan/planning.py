@@ -1,241 +1,126 @@
-"""Compares the whole graph with AWS, and notes in the ledger what each stage has to do."""
+"""Compares the whole graph with a survey, and notes in the next ledger what each stage has to do."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 
-from trimtab.engine.apply.retiring import obstacles, retained
-from trimtab.engine.followers import awaited
-from trimtab.engine.observe.leftovers import add_leftovers
-from trimtab.engine.observe.looking import (
-    claims,
-    compare,
-    conflict_of,
-    is_ours,
-    is_part,
-    judge,
-    kind_of,
-    locate,
-    remember,
-)
+from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
-from trimtab.engine.reconcile.run import Run, label
-from trimtab.model.changes import Action, Change, Diff, FieldChange
-from trimtab.model.database_engines import ON_DELETE_TAG
-from trimtab.model.graph import Node, pick, references
-from trimtab.model.ownership import RESOURCE_TAG
-from trimtab.resources.base import Scope, Severity, Work
-from trimtab.resources.registry import KINDS
+from trimtab.engine.plan.departures import RELEASED, plan_departures
+from trimtab.engine.plan.pairing import fresh_board, pair
+from trimtab.engine.plan.values import Goal, Plan, Survey
+from trimtab.model.changes import Action, Change, Diff
+from trimtab.model.ledger import Ledger
+from trimtab.model.ownership import CLOUDFORMATION_TAG, Owner
+from trimtab.resources.kind import Role, Work
 
 _EXACT_NAME = "it has an exact name, so replacement is impossible"
 _NOT_AS_MADE = "it is not as Trimtab made it; delete it, and it will be built again"
-_DATA_NOTES = {
-    "snapshot": "after a final snapshot, unless it is a replica",
-    "delete": "with no final snapshot",
-}
 
 
-@dataclass
-class Plan:
-    changes: list[Change] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)  # reasons not to start at all
+def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
+    """Makes no call, and changes none of its arguments."""
+    board = fresh_board(graph, ledger, survey)
+    for key in (key for key in graph.intent.released if key in graph.nodes):
+        board.ledger.warn(f"{key}: it is released, so its spec has no effect; `trimtab adopt` takes it back")
+    works, surplus = pair(board, survey)
+    refusals: list[str] = []
+    changes = [change for work in works.values() for change in _plan_node(board, work, refusals)]
+    plan_cutovers(board, works, surplus)
+    replaced = {change.resource for change in changes if change.action is Action.REPLACE}
+    for change in plan_departures(board, surplus, survey, refusals, now):
+        changes += [change] if change.resource not in replaced or change.note else []
+    return Plan(graph.intent, changes, refusals, board.ledger)
 
 
-def make_plan(run: Run) -> Plan:
-    """Reads only. A dry run and a real one differ in whether the ledger is then saved."""
-    ledger = run.ledger
-    ledger.staging, ledger.problems, ledger.blocked = [], {}, False
-    ledger.warnings = list(run.compiled.graph.warnings)
-    for key in run.compiled.intent.released:
-        if key in run.nodes:
-            ledger.warn(f"{key}: it is released, so its spec has no effect; `trimtab adopt` takes it back")
-    if run.revision.tombstone:
-        add_leftovers(run)
-    scope = run.scope()
-    surplus = [Work(entry.node, entry) for entry in run.surplus()]
-    works = _observe_graph(run, scope, surplus)
-    plan = Plan()
-    for work in works.values():
-        _plan_node(run, work, plan)
-    plan_cutovers(run, works, surplus)
-    staging = {node.identity for node in run.nodes.values()}
-    surplus = [work for work in surplus if work.node.identity not in staging]
-    _plan_retirement(run, scope, surplus, plan)
-    for work in surplus:
-        if not work.found and work.entry.written_at is None:
-            del ledger.entries[work.node.identity]
-    return plan
+def conflict_of(goal: Goal, work: Work) -> str | None:
+    found = work.found
+    if found and found.conflict:
+        tags = found.tags.get(found.id, {})
+        if CLOUDFORMATION_TAG in tags:
+            return f"{work.node.name} belongs to the CloudFormation stack {tags[CLOUDFORMATION_TAG]}"
+        owner = Owner.of(tags)
+        if owner and owner.installation not in (goal.owner.installation, *goal.former_installations):
+            return f"{found.conflict}; remove it, or release it there and then use `trimtab adopt`"
+        if not work.adopt:
+            return f"{found.conflict}; remove it, or take it over with `trimtab adopt`"
+    return work.diff.conflict
 
 
-def _observe_graph(run: Run, scope: Scope, surplus: list[Work]) -> dict[str, Work]:
-    """In waves, since a listener can only be looked for once its load balancer has been."""
-    nodes = run.nodes
-    works: dict[str, Work] = {}
-    wave = list(surplus)
-    while wave := wave + [
-        run.work(node) for key, node in nodes.items() if key not in works and _finders(node) <= works.keys()
-    ]:
-        locate(scope, wave)
-        for work in wave:
-            if work.node.key in nodes and nodes[work.node.key].identity == work.node.identity:
-                works[work.node.key] = work
-                remember(work)
-        wave = []
-    for key, work in works.items():
-        work.node = replace(work.node, props=run.resolve(nodes[key].props))
-    _forget_aliases(run, works.values(), surplus)
-    for key, work in works.items():
-        work.predecessors = [old for old in surplus if old.node.key == key and old.found]
-    for work in [*works.values(), *surplus]:
-        run.note_zone(work.node)
-    judge(scope, [*works.values(), *surplus])
-    return {key: works[key] for key in nodes}
+def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change]:
+    kind, node, entry = board.kind(work.node), work.node, work.entry
+    entry.parent = board.goal.nodes[node.parent].identity if node.parent else None
+    entry.reopen()
 
+    def change(action: Action, note: str | None = None) -> Change:
+        return Change(action, node.key, node.kind, node.name, work.diff.fields, note)
 
-def _forget_aliases(run: Run, live: Iterable[Work], surplus: list[Work]) -> None:
-    """A wanted resource can also be in the ledger by another name, as when its zone changes hands."""
+    def stop(reason: str, whole_plan: bool) -> Change:
+        board.fail(node, reason, blocked=True)
+        refusals.extend([f"{board.label(node)}: {reason}"] * whole_plan)
+        return change(Action.CONFLICT, reason)
 
-    def address(work: Work) -> tuple[object, ...]:
-        return work.node.kind, work.node.region, work.held.id, work.held.props.get("HostedZoneId")
-
-    wanted = {address(work) for work in live if work.found and work.found.id}
-    for work in list(surplus):
-        if work.found and address(work) in wanted:
-            surplus[:] = [other for other in surplus if other is not work]
-            del run.ledger.entries[work.node.identity]
-
-
-def _finders(node: Node) -> set[str]:
-    return {ref.key for ref in references(pick(node.props, *KINDS[node.kind].located_by))}
-
-
-def _plan_node(run: Run, work: Work, plan: Plan) -> None:
-    kind, node, entry = kind_of(work), work.node, work.entry
-    remember(work)
-    entry.parent = run.nodes[node.parent].identity if node.parent else None
-    entry.pending = entry.deferred = entry.must_serve = entry.deleting = False
-    entry.gates, entry.unused_since, entry.renamed_from = [], None, None
-
-    def change(action: Action, note: str | None = None) -> None:
-        plan.changes.append(Change(action, node.key, node.kind, node.name, work.diff.fields, note))
-
-    if run.is_released(node):
-        entry.pending, entry.settled = is_ours(work), True
-        if entry.pending:
-            change(Action.RELEASE, "stays as it is, and is no longer managed")
+    if board.is_released(node):
+        entry.settle()
+        if work.is_ours:
+            entry.schedule()
+            yield change(Action.RELEASE, RELEASED)
         return
-    if reason := _would_lose_data(run, work):
-        change(Action.CONFLICT, reason)
-        run.fail(node, reason, blocked=True)
-        if work.predecessors:
-            plan.refusals.append(f"{label(node)}: {reason}")
+    existed, replacing = work.found is not None, bool(work.predecessors)
+    vanished = not existed and bool(work.claimed("data"))
+    if reason := _would_lose_data(work, vanished and not board.goal.on_request):
+        yield stop(reason, replacing)
         return
-    existed, vanished = work.found is not None, not work.found and work.claimed("data")
-    replacing = bool(work.predecessors)
-    if existed and entry.settled:
+    if existed and entry.proven:
         work.predecessors = []
     work.found = work.found or kind.blank(node)
     if work.found:
-        work.diff = compare(work)
+        work.diff = kind.compare(work)
     else:
         work.diff.compare({}, node.props)
-    if conflict := conflict_of(work, run.context.settings):
+    if conflict := conflict_of(board.goal, work):
         work.diff = Diff()
-        change(Action.CONFLICT, conflict)
-        run.fail(node, conflict, blocked=True)
+        yield stop(conflict, False)
         return
     for note in work.diff.notes:
-        run.ledger.warn(f"{node.key}: {note}")
+        board.ledger.warn(f"{node.key}: {note}")
     if reason := _refusal(work):
-        change(Action.CONFLICT, reason)
-        run.fail(node, reason, blocked=True)
-        plan.refusals.append(f"{label(node)}: {reason}")
+        yield stop(reason, True)
         return
-    entry.pending = bool(work.diff.fields) or not work.found
-    if entry.pending and node.kind == "records":
-        entry.leaving = sorted({*entry.leaving, *work.diff.sources})
     if not existed:
-        entry.settled = False
+        entry.doubt()
         # A holder that does not exist yet has nothing of anyone else's, and its create may fill it.
-        entry.claims = sorted({*entry.claims, *claims(work)}) if work.found else []
-    if not entry.pending:
-        entry.claims = claims(work)
-        entry.settled |= kind.wait_stage is None
-    elif existed:
-        change(Action.ADOPT if work.adopt and work.held.conflict else Action.UPDATE)
+        entry.claims = sorted({*entry.claims, *kind.all_claims(work)}) if work.found else []
+    if work.found and not work.diff.fields:
+        entry.claims = kind.all_claims(work)
+        entry.finish_write(has_wait=kind.wait_stage is not None)
+        return
+    entry.schedule()
+    if board.plays(node, Role.PUBLISHES_NAME):
+        entry.take_over(leaving=tuple(sorted({*entry.takeover.leaving, *work.diff.sources})))
+    if existed:
+        yield change(Action.ADOPT if work.adopt and work.held.conflict else Action.UPDATE)
     elif vanished:
-        change(Action.CREATE, "it has vanished from AWS, and is created anew without its data")
+        yield change(Action.CREATE, "it has vanished from AWS, and is created anew without its data")
     elif replacing:
-        work.diff.fields = _what_differs(work) or work.diff.fields
-        change(Action.REPLACE, "built beside the old one, which goes once traffic has moved")
+        from_old = Diff()
+        from_old.compare(work.predecessors[-1].node.props, node.props)
+        work.diff.fields = from_old.fields or work.diff.fields
+        yield change(Action.REPLACE, "built beside the old one, which goes once traffic has moved")
     else:
-        change(Action.CREATE, _EXACT_NAME if node.options.get("exact") else None)
+        yield change(Action.CREATE, _EXACT_NAME if node.options.exact else None)
 
 
 def _refusal(work: Work) -> str | None:
-    node, found = work.node, work.found
+    options = work.node.options
     if work.diff.immutable:
-        why = node.options.get("irreplaceable", _EXACT_NAME if node.options.get("exact") else _NOT_AS_MADE)
+        why = options.irreplaceable or (_EXACT_NAME if options.exact else _NOT_AS_MADE)
         return f"{', '.join(work.diff.immutable)} cannot be changed, and {why}"
-    if found and node.kind in ("load_balancer", "classic_load_balancer") and not work.adopt:
-        key = found.tags[found.id].get(RESOURCE_TAG, node.key)
-        if key != node.key:
-            return f"it is {key}, and a new key would swap its security group while it serves; keep the key"
     return work.diff.refusal
 
 
-def _what_differs(work: Work) -> list[FieldChange]:
-    """From the resource that it replaces."""
-    diff = Diff()
-    diff.compare(work.predecessors[-1].node.props, work.node.props)
-    return diff.fields
-
-
-def _would_lose_data(run: Run, work: Work) -> str | None:
-    why = work.node.options.get("irreplaceable")
-    if why and (old := next((old.node for old in work.predecessors if is_ours(old)), None)):
+def _would_lose_data(work: Work, vanished_unasked: bool) -> str | None:
+    why = work.node.options.irreplaceable
+    if why and (old := next((old.node for old in work.predecessors if old.is_ours), None)):
         return f"its name, region or kind cannot be changed (it is {old.name} in {old.region}), and {why}"
-    if not work.found and work.claimed("data") and not run.deployed_on_request:
+    if vanished_unasked:
         return "it has vanished from AWS; restore it under the same name, or apply again to create it anew"
     return None
-
-
-def _plan_retirement(run: Run, scope: Scope, surplus: list[Work], plan: Plan) -> None:
-    going = {work.node.identity for work in surplus}
-    leaving = [
-        work for work in surplus if is_ours(work) or (_has_claims(work) and work.entry.parent not in going)
-    ]
-    replaced = {change.resource for change in plan.changes if change.action is Action.REPLACE}
-    kept = retained([work for work in surplus if work.found])
-    for work in leaving:
-        node = work.node
-        action, note = Action.DELETE, None
-        if run.is_released(node):
-            action, note = Action.RELEASE, "stays as it is, and is no longer managed"
-        elif node.identity in kept:
-            action, note = Action.RETAIN, "stays in AWS, and is no longer managed"
-        else:
-            policy = node.tags.get(ON_DELETE_TAG, "")
-            note = _foresee_obstacles(run, scope, work, plan) or _DATA_NOTES.get(policy)
-        if node.key not in replaced or note:
-            plan.changes.append(Change(action, node.key, node.kind, node.name, note=note))
-
-
-def _foresee_obstacles(run: Run, scope: Scope, work: Work, plan: Plan) -> str | None:
-    """Returns the note for its entry in the plan."""
-    node = work.node
-    note = follower = awaited(run.followers, work)
-    if follower and node.key not in run.nodes:  # with no successor, that record has nowhere to go
-        plan.refusals.append(f"{label(node)}: {follower}; change that deployment first")
-    for obstacle in obstacles(scope, work, run.revision.admitted_at):
-        if obstacle.severity is Severity.REFUSE:
-            plan.refusals.append(f"{label(node)}: {obstacle.reason}")
-        elif follower and obstacle.severity is Severity.ADVISE:
-            continue  # the follower's record, which will move
-        else:
-            run.ledger.warn(f"{label(node)}: {obstacle.reason}")
-        note = obstacle.reason
-    return note
-
-
-def _has_claims(work: Work) -> bool:
-    return is_part(work) and any(not claim.startswith("tag:") for claim in work.entry.claims)

@@ -2,22 +2,24 @@
 
 from dataclasses import asdict, dataclass, replace
 
+from trimtab.engine.compiling import Compiled
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, done
-from trimtab.engine.plan.planning import make_plan
 from trimtab.engine.reconcile import lease
 from trimtab.engine.reconcile.intents import read_spec, requested
-from trimtab.engine.reconcile.proposing import ORDERED, next_revision, propose
+from trimtab.engine.reconcile.proposing import ORDERED, Proposal, next_revision, prepare
+from trimtab.engine.reconcile.publishing import withdraw
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import iso
 from trimtab.model.errors import BadInput, TryAgain
-from trimtab.model.requests import DEPLOYING_ACTIONS, Request
-from trimtab.model.revisions import Order, Revision
+from trimtab.model.requests import Request
+from trimtab.model.revisions import Order
 from trimtab.spec.root import Spec
 from trimtab.store.deployments import Head
 
 _RACES = 8
 _CLOCK_SKEW = 900
+_PATIENCE = 300  # seconds; a run that holds the lease for longer is changing what was planned
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def admit(context: Context, arrival: Arrival) -> Step:
     for _ in range(_RACES):
         head = context.store.deployments.get(name) or Head(name)
         if request.dry_run:
-            return done(_preview(context, head, request, spec))
+            return done(_preview(context, head, arrival, spec))
         if head.order.has_seen(arrival.id) and head.wanted:
             return take_lease(context, Cursor(name, head.wanted.number, request.action))
         head.order = _believable(head, arrival.time, context.clock())
@@ -46,42 +48,61 @@ def admit(context: Context, arrival: Arrival) -> Step:
             newest = f"at {iso(head.order.time)}, highest sequence {head.order.sequence or 'none'}"
             reason = f"a newer request came first ({newest})"
             return done({"deployment": name, "outcome": "ignored", "reason": reason})
-        if revision := _store(context, head, arrival, spec):
-            cause = request.cause if request.action == "reconcile" else request.action
-            return take_lease(context, Cursor(name, revision.number, cause))
+        proposal, compiled = _proposal(context, head, arrival, spec)
+        if compiled:
+            prepare(context, name, compiled)
+        cursor = Cursor(
+            name, proposal.revision.number, request.cause if request.action == "reconcile" else request.action
+        )
+        if request.expect:
+            cursor.expect, cursor.proposal = request.expect, proposal.to_json()
+        if request.expect or proposal.commit(context, head):
+            return take_lease(context, cursor)
     raise TryAgain(f"many requests for {name} arrived at once")
 
 
 def take_lease(context: Context, cursor: Cursor) -> Step:
-    taken = lease.acquire(context, cursor.deployment, ask_again=cursor.cause != "resync")
+    taken = lease.acquire(
+        context, cursor.deployment, ask_again=cursor.cause != "resync" and not cursor.proposal
+    )
     if isinstance(taken, Head):
         return cursor.to("Plan")
     if taken.ending:
         return cursor.pause("TakeLease", ["waiting for the last step of a stopped run"])
+    if cursor.proposal and cursor.waited.get("TakeLease", 0) < _PATIENCE:
+        return cursor.pause("TakeLease", ["waiting for another run to end"])
+    if cursor.proposal:
+        cursor.end("outdated", f"another run is changing it: {taken.holder}")
+        return withdraw(context, cursor)
     result = {"deployment": cursor.deployment, "revision": cursor.revision, "outcome": "queued"}
     return done(result | {"continued_in": taken.holder})
 
 
-def _store(context: Context, head: Head, arrival: Arrival, spec: Spec | None) -> Revision | None:
-    request, wanted = arrival.request, head.wanted
-    if request.action == "reconcile" and wanted and (head.paused or request.cause == "handover"):
-        return wanted
-    compiled = requested(context, head, request, spec)
-    if request.action == "reconcile" and wanted:
-        facts = context.store.history.intent(head.name, wanted.digest).facts
-        reports_only = compiled.spec and compiled.spec.drift == "report"
-        if compiled.intent.facts == facts or reports_only:
-            return wanted
-        return propose(context, head, compiled, "lookups", head.order)
-    order = head.order.seeing(arrival.id)
+def _proposal(
+    context: Context, head: Head, arrival: Arrival, spec: Spec | None
+) -> tuple[Proposal, Compiled | None]:
+    """With the content of its revision, if that is a new one."""
+    request, wanted, order = arrival.request, head.wanted, head.order
+    if request.action != "reconcile" or request.expect:
+        order = order.seeing(arrival.id)
     if request.action in ORDERED:
         order = order.after(arrival.time, request.sequence)
-    order = order.after_targets([target.id for target in request.targets], arrival.time, request.sequence)
-    # A destroy is fresh evidence each time, and a deploy extends an expiry.
-    repeats = request.action == "deploy" and compiled.spec and not compiled.spec.expires_after
-    if repeats and wanted and wanted.digest == compiled.intent.digest and not compiled.intent.adopt:
-        return wanted if context.store.deployments.admit(head, order=order) else None
-    return propose(context, head, compiled, request.action, order)
+    if request.targets:
+        order = order.after_targets([target.id for target in request.targets], arrival.time, request.sequence)
+    if request.action == "reconcile" and wanted and (head.paused or request.cause == "handover"):
+        return Proposal(wanted, order, head.version), None
+    compiled, cause = requested(context, head, request, spec), request.action
+    if cause == "reconcile" and wanted:
+        facts, cause = context.store.history.intent(head.name, wanted.digest).facts, "lookups"
+        repeats = compiled.intent.facts == facts or bool(compiled.spec and compiled.spec.drift == "report")
+    else:  # a destroy is fresh evidence each time, and a deploy extends an expiry
+        is_lasting = cause == "deploy" and compiled.spec and not compiled.spec.expires_after
+        repeats = bool(
+            is_lasting and wanted and wanted.digest == compiled.intent.digest and not compiled.intent.adopt
+        )
+    if repeats and wanted:
+        return Proposal(wanted, order, head.version), None
+    return Proposal(next_revision(context, head, compiled, cause), order, head.version), compiled
 
 
 def _believable(head: Head, time: int, now: float) -> Order:
@@ -115,23 +136,15 @@ def _switch(context: Context, name: str, action: str) -> Step:
     return done({"deployment": name, "revision": head.wanted.number, "outcome": "paused"})
 
 
-def _preview(context: Context, head: Head, request: Request, spec: Spec | None) -> dict[str, object]:
-    compiled = requested(context, head, request, spec)
-    unchanged = head.wanted if request.action == "reconcile" else None
-    run = Run(
-        context,
-        head,
-        unchanged or next_revision(context, head, compiled, request.action),
-        compiled,
-        head.ledger(),
-    )
-    run.deployed_on_request = request.action in DEPLOYING_ACTIONS
-    plan = make_plan(run)
+def _preview(context: Context, head: Head, arrival: Arrival, spec: Spec | None) -> dict[str, object]:
+    proposal, compiled = _proposal(context, head, arrival, spec)
+    plan = Run.open(context, head, proposal.revision, compiled).plan(arrival.request.action)
     report = {
         "deployment": head.name,
         "outcome": "planned",
+        "hash": plan.hash,
         "changes": [asdict(change) for change in plan.changes],
-        "blocked": list(dict.fromkeys([*plan.refusals, *run.ledger.problems.values()])),
-        "warnings": run.ledger.warnings,
+        "blocked": plan.blocked,
+        "warnings": plan.ledger.warnings,
     }
     return context.store.reports.fit(report, context.clock())

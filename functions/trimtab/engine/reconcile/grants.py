@@ -4,13 +4,13 @@ from trimtab.engine.compiling import Compiled
 from trimtab.engine.context import Context
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Ref
+from trimtab.resources.registry import KINDS
 
 
 def check_region(context: Context, region: str | None, path: str = "region") -> None:
-    allowed = [context.aws.region, *context.settings.regions]
-    if region and region not in allowed:
+    if region and region not in context.regions:
         raise BadInput(
-            f"{path}: this installation manages {', '.join(allowed)}, not {region};"
+            f"{path}: this installation manages {', '.join(context.regions)}, not {region};"
             " add it to the `regions` setting"
         )
 
@@ -34,9 +34,9 @@ def check_grants(context: Context, compiled: Compiled) -> None:
         if used and not getattr(settings, setting)
     ]
     zones = {
-        (node.props["HostedZoneId"], node.options["zone"])
+        (record.zone_id, node.options.zone)
         for node in compiled.graph.nodes.values()
-        if node.kind == "records" and not isinstance(node.props["HostedZoneId"], Ref)
+        if (record := KINDS[node.kind].publication(node)) and not isinstance(record.zone_id, Ref)
     }
     problems += [
         f"dns: this installation may not change the zone {name} ({zone_id}); add it to the `zones` setting"

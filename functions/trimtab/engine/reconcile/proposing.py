@@ -1,25 +1,61 @@
 """Makes a compiled intent the wanted revision."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from trimtab.engine.compiling import Compiled
 from trimtab.engine.context import Context
+from trimtab.engine.cursor import Cursor
 from trimtab.engine.followers import follow
 from trimtab.model.requests import DEPLOYING_ACTIONS
 from trimtab.model.revisions import Order, Revision
+from trimtab.model.stored import dump, load
 from trimtab.store.deployments import Head
 
 ORDERED = (*DEPLOYING_ACTIONS, "destroy")
 
 
-def propose(context: Context, head: Head, compiled: Compiled, cause: str, order: Order) -> Revision | None:
-    """Makes an intent the wanted one, by one conditional write. None if another request won the race."""
-    store, revision = context.store, next_revision(context, head, compiled, cause)
-    store.history.put_intent(head.name, compiled.intent)
-    follow(context, head.name, compiled.lookups)
-    changes = {"wanted": revision, "fallback": head.wanted, "latest": revision.number, "order": order}
-    if not store.deployments.admit(head, **changes):
-        return None
-    store.history.record(head.name, revision)
-    return revision
+@dataclass(frozen=True)
+class Proposal:
+    """What admitting a request writes to the head. Its revision may be the wanted one."""
+
+    revision: Revision
+    order: Order
+    version: int  # of the head that it was made from
+
+    def commit(self, context: Context, head: Head) -> Head | None:
+        """One conditional write. None if another request has won the race."""
+        store, revision = context.store, self.revision
+        if head.version != self.version:
+            return None
+        if revision == head.wanted:
+            return head if self.order == head.order else store.deployments.admit(head, order=self.order)
+        changes = {
+            "wanted": revision,
+            "fallback": head.wanted,
+            "latest": revision.number,
+            "order": self.order,
+        }
+        if admitted := store.deployments.admit(head, **changes):
+            store.history.record(head.name, revision)
+        return admitted
+
+    @classmethod
+    def open_in(cls, cursor: Cursor, head: Head) -> "Proposal | None":
+        """The cursor's, unless an earlier try of the step has committed it."""
+        if not (data := cursor.proposal):
+            return None
+        proposal = cls(load(Revision, data["revision"]), load(Order, data["order"]), data["version"])
+        return None if proposal.order.seen[-1] in head.order.seen else proposal
+
+    def to_json(self) -> dict[str, Any]:
+        return {"revision": dump(self.revision), "order": dump(self.order), "version": self.version}
+
+
+def prepare(context: Context, name: str, compiled: Compiled) -> None:
+    """What must be stored before a revision can be wanted, and does no harm if it never is."""
+    context.store.history.put_intent(name, compiled.intent)
+    follow(context, name, compiled.lookups)
 
 
 def next_revision(context: Context, head: Head, compiled: Compiled, cause: str) -> Revision:

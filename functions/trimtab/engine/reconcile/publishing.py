@@ -5,6 +5,7 @@ from typing import Any
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, brief, done, failed
 from trimtab.engine.reconcile import lease
+from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.model.clock import iso
 from trimtab.model.errors import LeaseLost
 from trimtab.model.ledger import Ledger
@@ -18,6 +19,7 @@ _ERRORS = {
     "refused": ("Blocked", "is blocked and was refused, so nothing has changed"),
     "paused": ("Paused", "is on hold"),
 }
+_OF_ONE_RUN = ("stage", "waiting", "drift")  # the keys of a status that the next does not replace
 
 
 def publish(context: Context, cursor: Cursor) -> Step:
@@ -25,6 +27,10 @@ def publish(context: Context, cursor: Cursor) -> Step:
     deployments, name = context.store.deployments, cursor.deployment
     try:
         head = deployments.renew(name, context.execution, context.clock(), context.seconds_left())
+        if Proposal.open_in(cursor, head):
+            ending = withdraw(context, cursor)
+            lease.release(context, name, head.wanted.number if head.wanted else None)
+            return ending
         if head.status.get("published_by") != context.execution:
             head = _record(context, head, cursor)
         successor = lease.release(context, name, head.status["in_force"])
@@ -36,12 +42,21 @@ def publish(context: Context, cursor: Cursor) -> Step:
     return _ending(context, cursor, head.status, successor)
 
 
+def withdraw(context: Context, cursor: Cursor) -> Step:
+    """Ends a request that named its plan, and was never stored."""
+    outcome = "blocked" if cursor.outcome == "paused" else str(cursor.outcome)
+    detail = {"deployment": cursor.deployment, "outcome": outcome, "problems": cursor.reasons}
+    context.announce("Deployment Failed", [detail])
+    heading = f"the request for {cursor.deployment} was not stored, and nothing has changed:"
+    return failed(outcome.title(), "\n".join([heading, *cursor.reasons]))
+
+
 def _record(context: Context, head: Head, cursor: Cursor) -> Head:
     ledger, store = head.ledger(), context.store
     revision = head.wanted if head.wanted and head.wanted.number == cursor.revision else None
     problems = cursor.reasons or ([] if cursor.outcome else brief(list(ledger.problems.values()), 2000))
     outcome = (cursor.outcome or _outcome(revision, ledger)) if revision else "superseded"
-    status = {
+    status: dict[str, Any] = {key: value for key, value in head.status.items() if key not in _OF_ONE_RUN} | {
         "state": outcome,
         "revision": cursor.revision,
         "execution": context.execution,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trimtab.model.changes import Diff
-from trimtab.resources.base import Work
+from trimtab.resources.kind import Work
 
 _PATH = "Attributes."
 

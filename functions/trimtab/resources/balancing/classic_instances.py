@@ -9,7 +9,8 @@ from trimtab.model.errors import NotYet
 from trimtab.model.graph import Props
 from trimtab.resources.balancing import consumers
 from trimtab.resources.balancing.members import Health, Members, any_starting
-from trimtab.resources.base import Scope, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 
 
 class ClassicInstances(Members):

@@ -8,12 +8,13 @@ from trimtab.model.changes import Diff
 from trimtab.model.graph import Node, Props, pick
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.classic_load_balancer import describe_classic
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 
 _ROUTE = ("LoadBalancerPort", "Protocol", "InstancePort", "InstanceProtocol")
 
 
-class ClassicListeners(Kind):
+class ClassicListeners(Resource):
     """They cannot be tagged, so the ledger's claims say which are ours.
 
     Policies cannot be changed, so each one's name ends in a hash of its settings.
@@ -57,7 +58,7 @@ class ClassicListeners(Kind):
                 diff.conflict = (
                     f"the listener on port {port} is not ours; use another port, or `trimtab adopt`"
                 )
-            if port in wanted or claimed or work.node.options.get("prune"):
+            if port in wanted or claimed or work.node.options.prune:
                 diff.add(f"Listeners.{port}", held.get(port), wanted.get(port))
             elif work.node.parent:
                 diff.notes.append(f"the listener on port {port} is not ours, and stays")
@@ -113,7 +114,7 @@ def _unwanted_policies(work: Work, wanted: Collection[str]) -> list[str]:
     theirs = [
         listener
         for port, listener in _by_port(work.held.props).items()
-        if str(port) not in work.claimed("port") and not work.node.options.get("prune")
+        if str(port) not in work.claimed("port") and not work.node.options.prune
     ]
     borrowed = {policy for listener in theirs for policy in listener["PolicyNames"]}
     return sorted(work.claimed("policy").intersection(work.held.props["Policies"]) - {*wanted, *borrowed})

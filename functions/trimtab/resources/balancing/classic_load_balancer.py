@@ -9,8 +9,10 @@ from trimtab.model.errors import Blocked
 from trimtab.model.graph import pick
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.subnet_swap import joining, leaving
-from trimtab.resources.base import Found, Kind, Obstacle, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Obstacle, Role, Teardown, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import CLASSIC_TAGS, tag_list
@@ -36,8 +38,9 @@ def describe_classic(scope: Scope, name: str) -> Any:
     return scope.once(("classic load balancer", name), read)
 
 
-class ClassicLoadBalancer(Kind):
+class ClassicLoadBalancer(Resource):
     name = "classic_load_balancer"
+    roles = Role.TAKES_TRAFFIC
     stage = Stage.CREATE_LOAD_BALANCER
     teardown = Teardown.SERVER
     tagging = CLASSIC_TAGS
@@ -56,9 +59,9 @@ class ClassicLoadBalancer(Kind):
         return {"attribute": _flat(work.node.props[_ATTRIBUTES])}
 
     def diff(self, work: Work) -> Diff:
-        held, wanted, diff = work.held.props, work.node.props, Diff()
+        held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
         diff.compare(held, pick(wanted, "Scheme", "HealthCheck"))
-        diff.add("VpcId", held["VpcId"], work.node.options["vpc"])
+        diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         for name in ("Subnets", "SecurityGroups"):
             diff.add(name, sorted(held[name]), sorted(wanted[name]))
         for name, value in (pick(_DEFAULTS, *work.claimed("attribute")) | _flat(wanted[_ATTRIBUTES])).items():
@@ -126,7 +129,7 @@ def _found(described: Any, attributes: Mapping[str, Any]) -> Found:
 
 def _change_subnets(scope: Scope, work: Work) -> None:
     """One subnet a zone and never none: join new zones, then swap the others one at a time."""
-    elb, name, zones = scope.aws.elb, work.node.name, work.node.options["zones"]
+    elb, name, zones = scope.aws.elb, work.node.name, work.node.options.zones
     held = set(work.held.props["Subnets"])
     unwanted = {
         subnet["AvailabilityZone"]: subnet["SubnetId"]

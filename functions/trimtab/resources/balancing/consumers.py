@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from trimtab.aws import batches, pages
-from trimtab.resources.base import Obstacle, Reads, Scope, Severity
+from trimtab.resources.base import Reads, Scope
+from trimtab.resources.kind import Obstacle, Severity
 from trimtab.resources.repeats import unless_gone
 
 # The field of an Auto Scaling group that lists each kind of attachment.

@@ -1,4 +1,4 @@
-"""Confirms load balancers, their parts and their security groups, twenty to a read."""
+"""Confirms load balancers and their parts, twenty to a read."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -7,7 +7,8 @@ from typing import Any
 from trimtab.aws import batches, ignoring, pages
 from trimtab.model.graph import leaves, pick
 from trimtab.model.ownership import Owner
-from trimtab.resources.base import Found, Obstacle, Scope, Severity, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Found, Obstacle, Severity, Work
 from trimtab.resources.pointers import foreign_pointers
 from trimtab.resources.sources import Sighting, Source
 from trimtab.resources.tag_reads import surviving_tags
@@ -80,26 +81,6 @@ class TargetGroups(Source):
         return _built(scope, sightings, described, ELBV2_TAGS, build)
 
 
-class SecurityGroups(Source):
-    kind = "security_group"
-    arn_type = "ec2:security-group"
-
-    def id_of(self, arn: str) -> str | None:
-        return arn.partition("/")[2]
-
-    def confirm(self, scope: Scope, sightings: Sequence[Sighting]) -> dict[Sighting, Work]:
-        works = {}
-        for ids in batches(_ids(sightings), 100):
-            filters = [{"Name": "group-id", "Values": ids}]  # unlike GroupIds, it forgives a missing one
-            for one in pages(scope.aws.ec2, "describe_security_groups", "SecurityGroups", Filters=filters):
-                found, tags = (
-                    Found(one["GroupId"], {}, handles=[one["GroupId"]]),
-                    tag_map(one.get("Tags", [])),
-                )
-                works[found.id] = self.work(scope, one["GroupName"], found, tags, pick(one, "VpcId"))
-        return {one: works[one.id] for one in sightings if one.id in works}
-
-
 class _Routes(Source):
     """Listeners and rules have no name to vouch for them, so where they stand and lead must."""
 
@@ -124,7 +105,7 @@ class Listeners(_Routes):
             found = Found(
                 one["ListenerArn"], place | pick(one, "DefaultActions"), handles=[one["ListenerArn"]]
             )
-            work = self.work(scope, _listener_name(one), found, tags, place, outside_weights=False)
+            work = self.work(scope, _listener_name(one), found, tags, place)
             work.entry.parent = f"{LoadBalancers.kind}:{scope.aws.region}:{_balancer_name(one)}"
             return work
 

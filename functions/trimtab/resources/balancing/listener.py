@@ -9,7 +9,8 @@ from trimtab.model.ownership import Owner
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.routing import plain_actions, receivers, same_actions, with_outside_weights
 from trimtab.resources.balancing.rules import describe_rules
-from trimtab.resources.base import Found, Kind, Obstacle, Scope, Severity, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
@@ -26,8 +27,9 @@ def describe_listeners(scope: Scope, load_balancer: str) -> list[Any]:
     return scope.once(("listeners", load_balancer), read)
 
 
-class Listener(Kind):
+class Listener(Resource):
     name = "listener"
+    roles = Role.ROUTES
     stage = Stage.ATTACH_TARGET_GROUPS
     teardown = Teardown.LISTENER
     tagging = ELBV2_TAGS
@@ -45,9 +47,10 @@ class Listener(Kind):
         held, wanted, diff = work.held.props, _wanted(work), Diff()
         diff.compare(held, pick(wanted, *_SETTINGS))
         before, after = held["DefaultActions"], wanted["DefaultActions"]
-        if not same_actions(before, after, work.node.options["outside_weights"]):
+        if not same_actions(before, after, bool(work.node.options.external_weights)):
             diff.add("DefaultActions", plain_actions(before), plain_actions(after))
             diff.sources, diff.destinations = receivers(before), receivers(after) - receivers(before)
+        diff.goes_first = diff.touches("Protocol")  # a rule's group may need the new one
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:
@@ -72,7 +75,7 @@ class Listener(Kind):
         rules = {rule["RuleArn"]: rule["Priority"] for rule in describe_rules(scope, work.held.id) or []}
         read = surviving_tags(scope.aws, ELBV2_TAGS, list(rules))
         owners = {arn: Owner.of(tags) for arn, tags in read.items()}
-        spared = (scope.owner, None) if work.node.options.get("prune") else (scope.owner,)
+        spared = (scope.owner, None) if work.node.options.prune else (scope.owner,)
         if foreign := [rules[arn] for arn, owner in owners.items() if owner not in spared]:
             severity = Severity.ADVISE if work.node.parent else Severity.HOLD
             return [Obstacle(f"it has rules that are not ours, at priority {', '.join(foreign)}", severity)]
@@ -96,7 +99,7 @@ def _found(listener: Any) -> Found:
 def _wanted(work: Work) -> Props:
     props = dict(work.node.props)
     current = next((one.found for one in [work, *work.predecessors] if one.found), None)
-    if work.node.options["outside_weights"] and current:
+    if work.node.options.external_weights and current:
         props["DefaultActions"] = with_outside_weights(
             props["DefaultActions"], current.props["DefaultActions"]
         )

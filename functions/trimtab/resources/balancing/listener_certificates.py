@@ -6,11 +6,12 @@ from trimtab.aws import ignoring, pages
 from trimtab.model.changes import Diff
 from trimtab.model.graph import Node
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.quotas import add_then_remove
 
 
-class ListenerCertificates(Kind):
+class ListenerCertificates(Resource):
     name = "listener_certificates"
     stage = Stage.ATTACH_TARGET_GROUPS
     teardown = Teardown.RULE
@@ -59,7 +60,7 @@ class ListenerCertificates(Kind):
 
 def _staying(work: Work) -> set[str]:
     """AWS may refuse to take the default off the list, so one of ours stays for as long as it is that."""
-    default = work.node.options.get("default") or work.held.raw
+    default = work.node.options.default or work.held.raw
     return _arns(work.node.props) | ({default} & _arns(work.held.props) & work.claimed("certificate"))
 
 

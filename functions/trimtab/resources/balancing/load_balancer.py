@@ -16,9 +16,11 @@ from trimtab.resources.balancing.attributes import (
     changed_attributes,
     diff_attributes,
 )
+from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.listener import describe_listeners
 from trimtab.resources.balancing.subnet_swap import joining, leaving
-from trimtab.resources.base import Found, Kind, Obstacle, Scope, Severity, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
@@ -33,8 +35,9 @@ def describe_load_balancer(scope: Scope, name: str) -> Any:
     return None
 
 
-class LoadBalancer(Kind):
+class LoadBalancer(Resource):
     name = "load_balancer"
+    roles = Role.TAKES_TRAFFIC
     stage = Stage.CREATE_LOAD_BALANCER
     wait_stage = Stage.WAIT_FOR_ACTIVE
     teardown = Teardown.SERVER
@@ -62,9 +65,9 @@ class LoadBalancer(Kind):
         return {"attribute": work.node.props["Attributes"]}
 
     def diff(self, work: Work) -> Diff:
-        held, wanted, diff = work.held.props, work.node.props, Diff()
+        held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
         diff.compare(held, pick(wanted, "Type", "Scheme", "IpAddressType"))
-        diff.add("VpcId", held["VpcId"], work.node.options["vpc"])
+        diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         diff.add("SecurityGroups", sorted(held["SecurityGroups"]), sorted(wanted["SecurityGroups"]))
         diff.add("SubnetMappings", _sorted(_held_mappings(work)), _sorted(wanted["SubnetMappings"]))
         if not _next_subnets(work):
@@ -116,7 +119,7 @@ class LoadBalancer(Kind):
 
     def _clear_away_failed(self, scope: Scope, work: Work) -> None:
         """One that failed to provision never served, and its name is needed for the next try."""
-        if work.entry.settled or work.held.raw["listeners"] or self.guard(scope, work):
+        if work.entry.proven or work.held.raw["listeners"] or self.guard(scope, work):
             raise Blocked("AWS reports it as failed; delete it, and it will be built again")
         _delete(scope, work.held.id)
         raise NotYet("the one that failed to provision is being removed")
@@ -190,7 +193,7 @@ def _defaults(work: Work) -> dict[str, str]:
 
 def _prunable(work: Work) -> list[str]:
     """Listeners added by hand, if the spec opts in. Another deployment's are never pruned."""
-    prune = work.node.options.get("prune") and not work.adopt
+    prune = work.node.options.prune and not work.adopt
     return [arn for arn, owner in work.held.raw["foreign"].items() if prune and not owner]
 
 
@@ -222,10 +225,10 @@ def _next_subnets(work: Work) -> list[dict[str, str]]:
     zone to change its subnet or address there, and does that in one zone at a time.
     """
     wanted: list[dict[str, str]] = work.node.props["SubnetMappings"]
-    if work.held.props["Type"] != "network" or work.held.props["VpcId"] != work.node.options["vpc"]:
+    if work.held.props["Type"] != "network" or work.held.props["VpcId"] != work.node.options.vpc:
         return wanted
     held = {work.held.raw["zones"][one["SubnetId"]]: one for one in _held_mappings(work)}
-    by_zone = {work.node.options["zones"][one["SubnetId"]]: one for one in wanted}
+    by_zone = {work.node.options.zones[one["SubnetId"]]: one for one in wanted}
     taken, needed = _elastic_ips(held.values()), _elastic_ips(wanted)
     if new := [one for zone, one in by_zone.items() if zone not in held and not _elastic_ips([one]) & taken]:
         return [*held.values(), *new]

@@ -10,7 +10,8 @@ from trimtab.model.errors import NotYet
 from trimtab.model.graph import Node, Props
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Role, Teardown, Work
 
 _PER_CALL = 200
 
@@ -22,9 +23,10 @@ class Health:
     reason: str = ""
 
 
-class Members(Kind):
+class Members(Resource):
     """Only what we registered is ever deregistered: Auto Scaling and ECS register targets too."""
 
+    roles = Role.HOLDS_TARGETS
     stage = Stage.ATTACH_TARGET_GROUPS
     wait_stage = Stage.WAIT_FOR_HEALTHY
     teardown = Teardown.GROUP
@@ -63,6 +65,12 @@ class Members(Kind):
     def serving(self, found: Found) -> bool:
         return bool(found.props["Targets"])
 
+    def expects_targets(self, node: Node) -> bool:
+        return bool(node.props["Targets"] or node.props["AutoScalingGroups"])
+
+    def unlisted(self, work: Work) -> int:
+        return len(_by_key(work.held.props["Targets"]).keys() - work.claimed("target"))
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
         wanted = _collections(work.node.props)
         if work.node.parent or work.adopt:
@@ -100,7 +108,7 @@ class Members(Kind):
             old_targets, old_groups = self._left_by_others(scope, work, old)
             wanted, groups = _by_key(old_targets) | wanted, groups | old_groups
         unwanted = [target for key, target in held.items() if key not in wanted and _may_remove(work, target)]
-        if work.node.options.get("target_type") == "lambda" and unwanted:  # such a group holds one at most
+        if work.node.options.target_type == "lambda" and unwanted:  # such a group holds one at most
             self.deregister(scope, work, unwanted)
             work.held.props["Targets"], unwanted = [], []
         for some in batches([target for key, target in wanted.items() if key not in held], _PER_CALL):
@@ -145,20 +153,20 @@ class Members(Kind):
 
     def _less_scaled(self, scope: Scope, work: Work, targets: list[Props]) -> list[Props]:
         """An instance that the spec has dropped stays if an attached Auto Scaling group registers it too."""
-        if not targets or work.node.options.get("target_type") != "instance":
+        if not targets or work.node.options.target_type != "instance":
             return targets
         theirs = _instances(consumers.scaling_groups(scope, self.attachment, self.holder(work.node)))
-        port = work.node.options.get("port")
+        port = work.node.options.port
         return [t for t in targets if _is_evicted(work, t) or t["Id"] not in theirs or t.get("Port") != port]
 
     def _left_by_others(self, scope: Scope, work: Work, old: Work) -> tuple[list[Props], set[str]]:
         """What others attached to the outgoing side. A scaling group brings its own instances along."""
-        fields = ("target_type", "vpc")
-        if any(old.node.options.get(field) != work.node.options.get(field) for field in fields):
+        before, after = old.node.options, work.node.options
+        if (before.target_type, before.vpc) != (after.target_type, after.vpc):
             return [], set()
         scaling = consumers.scaling_groups(scope, self.attachment, self.holder(old.node))
         theirs = _instances(scaling)
-        old_port, port = old.node.options.get("port"), work.node.options.get("port")
+        old_port, port = before.port, after.port
         alive = self.health(scope, self.holder(old.node)) or []
         targets = [
             member.target | ({"Port": port} if port and member.target.get("Port") == old_port else {})
@@ -171,11 +179,11 @@ class Members(Kind):
         return [target for target in targets if not _is_evicted(work, target)], names
 
     def ready(self, scope: Scope, work: Work) -> str | None:
-        if not work.node.options["routed"]:
+        if not work.node.options.routed:
             return None
         members = self.health(scope, self.holder(work.node)) or []
         if not members:
-            expected = work.entry.must_serve or work.node.props["Targets"]
+            expected = work.entry.takeover.must_serve or work.node.props["Targets"]
             return "it has no targets, so it cannot take traffic" if expected else None
         healthy = sum(member.state == "healthy" for member in members)
         others = [member for member in members if member.state != "healthy"]
@@ -226,7 +234,7 @@ def _zone_claim(target: Props) -> str:
 
 def _zones(work: Work) -> set[str]:
     """The zone that each address is registered with. What AWS reads back may be one that it chose."""
-    is_ip = work.node.options.get("target_type") == "ip"
+    is_ip = work.node.options.target_type == "ip"
     return {_zone_claim(target) for target in work.node.props["Targets"] if is_ip}
 
 
@@ -242,7 +250,7 @@ def _instances(scaling_groups: list[Any]) -> set[str]:
 
 
 def _is_evicted(work: Work, target: Props) -> bool:
-    return any(one.items() <= target.items() for one in work.node.options.get("evict", []))
+    return any(one.items() <= target.items() for one in work.node.options.evict)
 
 
 def _may_remove(work: Work, target: Props) -> bool:

@@ -18,7 +18,8 @@ from trimtab.resources.balancing.routing import (
     same_actions,
     with_outside_weights,
 )
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Role, Teardown, Work
 from trimtab.resources.quotas import add_then_remove
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
@@ -63,8 +64,9 @@ class _Pair:
         return changed
 
 
-class Rules(Kind):
+class Rules(Resource):
     name = "rules"
+    roles = Role.OVERRIDES
     stage = Stage.ATTACH_TARGET_GROUPS
     teardown = Teardown.RULE
     tagging = ELBV2_TAGS
@@ -90,7 +92,7 @@ class Rules(Kind):
                 (others.staging if is_staging and key != node.key else ours).append(rule)
             elif work.adopt and any(_same_conditions(rule, wanted) for wanted in node.props["Rules"]):
                 ours.append(rule)
-            elif node.options.get("prune") and not owner:
+            elif node.options.prune and not owner:
                 others.pruned.append(rule)
             else:
                 others.staying.append((rule, owner))
@@ -124,7 +126,7 @@ class Rules(Kind):
             ]
         for rule in surplus:
             diff.add("Rules", _show(rule, _priority(rule)), None)
-        if others.staying and work.node.options.get("report_others"):
+        if others.staying and work.node.options.report_others:
             priorities = ", ".join(rule["Priority"] for rule, _ in others.staying)
             diff.notes.append(f"the rules at priority {priorities} are not ours, and stay")
         return diff
@@ -208,12 +210,12 @@ def _pair_up(work: Work) -> tuple[list[_Pair], list[Any]]:
         [rule.get("Priority") for rule in wanted],
         [_priority(held) if held else None for held in matches],
         {_priority(rule) for rule in taken},
-        work.node.options.get("first_priority", 0),
+        work.node.options.first_priority,
     )
     pairs = []
     outgoing = [rule for old in work.predecessors for rule in old.held.props["Rules"]]
     for index, (rule, held, priority) in enumerate(zip(wanted, matches, priorities, strict=True)):
-        outside = index in work.node.options.get("outside_weights", [])
+        outside = index in work.node.options.external_weights
         if outside and (
             current := held or next((old for old in outgoing if _same_conditions(old, rule)), None)
         ):

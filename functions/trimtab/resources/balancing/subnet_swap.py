@@ -7,7 +7,8 @@ from botocore.exceptions import ClientError
 
 from trimtab.aws import error_code, error_text
 from trimtab.model.errors import NotYet
-from trimtab.resources.base import Scope, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 
 # The entry's token says which of the two happened last.
 _LEFT = "swapping a subnet"

@@ -17,7 +17,8 @@ from trimtab.resources.balancing.attributes import (
 )
 from trimtab.resources.balancing.group_stickiness import prepare_forwards
 from trimtab.resources.balancing.targets import revoke_invoke
-from trimtab.resources.base import Found, Kind, Obstacle, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Obstacle, Role, Teardown, Work
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
 
@@ -35,8 +36,9 @@ _HEALTH_CHECK = (
 )
 
 
-class TargetGroup(Kind):
+class TargetGroup(Resource):
     name = "target_group"
+    roles = Role.RECEIVES
     stage = Stage.PREREQUISITES
     teardown = Teardown.GROUP
     tagging = ELBV2_TAGS
@@ -66,9 +68,9 @@ class TargetGroup(Kind):
         diff, held = Diff(), work.held.props
         diff.compare(held, pick(work.node.props, *_SHAPE, *_HEALTH_CHECK))
         diff_attributes(diff, work, _defaults(work.node.props))
-        if work.node.options.get("exact"):  # a group serves one load balancer only
+        if work.node.options.exact:  # a group serves one load balancer only
             for arn in held["LoadBalancerArns"]:
-                diff.add("LoadBalancer", arn.split("/")[-2], work.node.options["load_balancer"])
+                diff.add("LoadBalancer", arn.split("/")[-2], work.node.options.load_balancer)
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:

@@ -9,7 +9,8 @@ from trimtab.model.errors import NotYet
 from trimtab.model.graph import Props, pick
 from trimtab.resources.balancing import consumers
 from trimtab.resources.balancing.members import Health, Members, any_starting
-from trimtab.resources.base import Scope, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 
 _PLAIN_STATES = {"Target.HealthCheckDisabled": "healthy", "Target.InvalidState": "stopped"}
 
@@ -28,7 +29,7 @@ class Targets(Members):
 
     def register(self, scope: Scope, work: Work, targets: list[Props]) -> None:
         arn = self.holder(work.node)
-        if work.node.options["target_type"] == "lambda":
+        if work.node.options.target_type == "lambda":
             with ignoring("ResourceConflictException"):
                 scope.aws.lambda_.add_permission(
                     FunctionName=targets[0]["Id"],
@@ -46,7 +47,7 @@ class Targets(Members):
             raise
 
     def deregister(self, scope: Scope, work: Work, targets: list[Props]) -> None:
-        if work.node.options["target_type"] == "lambda":
+        if work.node.options.target_type == "lambda":
             # First, as afterwards nothing names the function.
             revoke_invoke(scope, targets[0]["Id"], self.holder(work.node))
         described: Any = targets
@@ -64,11 +65,11 @@ def _statement(group: str) -> str:
 
 
 def _is_too_soon(scope: Scope, work: Work, targets: list[Props], error: ClientError) -> bool:
-    if work.node.options["target_type"] == "lambda":
+    if work.node.options.target_type == "lambda":
         # The last function is still draining, or the new permission has yet to reach the load balancer.
         draining = error_code(error) == "TooManyTargets" and not work.held.props["Targets"]
         return draining or "principal does not have permission" in error_text(error)
-    is_instance = work.node.options["target_type"] == "instance"
+    is_instance = work.node.options.target_type == "instance"
     return is_instance and error_code(error) == "InvalidTarget" and any_starting(scope, targets)
 
 

@@ -6,17 +6,18 @@ from typing import Any
 
 from trimtab.aws import batches, pages
 from trimtab.model.caller_references import RELEASED_TAG, installation_prefix, owner_prefix, resource_prefix
-from trimtab.model.graph import GLOBAL, Node, Props
-from trimtab.model.ledger import Entry, Ledger
+from trimtab.model.entries import Entry
+from trimtab.model.graph import GLOBAL, Node, Props, known
+from trimtab.model.ledger import Ledger
 from trimtab.model.markers import MARKER_LABEL, Marker, plain_name, set_key
+from trimtab.model.options import Options
 from trimtab.model.ownership import Owner
-from trimtab.resources.base import Found, Scope, Work
+from trimtab.resources.base import Scope
 from trimtab.resources.dns.health_check import all_checks
 from trimtab.resources.dns.referenced import CHECK_TAGS, ZONE_TAGS
 from trimtab.resources.dns.zone_reads import read_zone
-from trimtab.resources.sources import Sighting, Source
-
-NAMELESS = "?"  # stands for a deployment of which only a hash is left
+from trimtab.resources.kind import Found, Work
+from trimtab.resources.sources import NAMELESS, Sighting, Source
 
 
 def list_zones(scope: Scope) -> dict[str, Any]:
@@ -90,12 +91,25 @@ class HealthChecks(_Referenced):
 class Zones(_Referenced):
     kind = "zone"
 
+    def zone_of(self, sighting: Sighting) -> str | None:
+        return sighting.id
+
     def key_of(self, scope: Scope, resource: str) -> str:
         return f"zones/{plain_name(list_zones(scope).get(resource, {}).get('Name', resource))}"
 
 
 class Records(Source):
     kind = "records"
+
+    def recorded(self, deployment: str, entry: Entry) -> set[Sighting]:
+        node = entry.node
+        if not node.props or not known(node.props["HostedZoneId"]):
+            return set()
+        place = f"{node.props['HostedZoneId']}/{node.props['Name']}"
+        return {Sighting(deployment, self.kind, node.region, place, node.options.zone)}
+
+    def zone_of(self, sighting: Sighting) -> str | None:
+        return sighting.id.partition("/")[0]
 
     def confirm(self, scope: Scope, sightings: Sequence[Sighting]) -> dict[Sighting, Work]:
         """Reads each zone whole, once: the search for records that point at a load balancer needs it too."""
@@ -110,7 +124,7 @@ class Records(Source):
                 created = max(one.created for one in mine)
                 found = Found(sighting.id, place | {"RecordSets": held}, marked=True, created=created)
                 props = place | {"Name": name, "RecordSets": []}
-                node = Node(f"dns/{name}", self.kind, sighting.id, GLOBAL, props, {"zone": sighting.zone})
+                node = Node(f"dns/{name}", self.kind, sighting.id, GLOBAL, props, Options(zone=sighting.zone))
                 works[sighting] = Work(node, Entry(node), found=found)
         return works
 

@@ -11,7 +11,7 @@ from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, known, present
 from trimtab.model.markers import plain_name
 from trimtab.model.record_sets import CHECKER_REGIONS
-from trimtab.resources.base import Found, Scope, Work
+from trimtab.resources.base import Scope
 from trimtab.resources.dns.referenced import (
     CHECK_TAGS,
     Referenced,
@@ -20,6 +20,7 @@ from trimtab.resources.dns.referenced import (
     single_use_reference,
 )
 from trimtab.resources.dns.zone_reads import read_zone
+from trimtab.resources.kind import Found, Role, Work
 
 # An update keeps what it leaves out, so these have to be cleared by name.
 _RESETTABLE = ("FullyQualifiedDomainName", "Regions", "ResourcePath")
@@ -27,6 +28,7 @@ _RESETTABLE = ("FullyQualifiedDomainName", "Regions", "ResourcePath")
 
 class HealthCheck(Referenced):
     name = "health_check"
+    roles = Role.STEERS_NAME
     tagging = CHECK_TAGS
 
     def get(self, scope: Scope, resource: str) -> Found | None:

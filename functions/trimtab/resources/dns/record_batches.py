@@ -9,7 +9,8 @@ from botocore.exceptions import ClientError
 from trimtab.aws import error_code, error_text
 from trimtab.model.errors import NotYet
 from trimtab.model.markers import plain_name
-from trimtab.resources.base import Failure, Scope, Work, attempt
+from trimtab.resources.base import Failure, Scope, attempt
+from trimtab.resources.kind import Work
 
 _MAX_VALUES = 1000
 _MAX_CHARACTERS = 32_000

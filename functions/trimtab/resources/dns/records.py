@@ -15,12 +15,14 @@ from trimtab.model.markers import Marker, SetKey, marker_name, plain_name, set_k
 from trimtab.model.ownership import CREATED_TAG, Owner, describe_owner
 from trimtab.model.record_sets import cannot_coexist, comparable, keeping_dualstack
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Failure, Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Failure, Resource, Scope
 from trimtab.resources.dns.record_batches import send_changes
 from trimtab.resources.dns.zone_reads import read_markers, read_names
+from trimtab.resources.kind import Found, Publication, Role, Teardown, Work
 from trimtab.resources.pointers import hosts_of
 
 _USUAL_SYNC_SECONDS = 60
+_ALIAS_TTL = 60
 
 
 @dataclass
@@ -34,8 +36,9 @@ class _Name:
     clash: str | None = None  # a conflict over one set, at a name where others are ours
 
 
-class Records(Kind):
+class Records(Resource):
     name = "records"
+    roles = Role.PUBLISHES_NAME
     stage = Stage.ALIAS_DNS
     wait_stage = Stage.WAIT_FOR_DNS_SYNC
     waits_after_update = True
@@ -45,7 +48,7 @@ class Records(Kind):
 
     def observe_all(self, scope: Scope, works: Sequence[Work]) -> list[Found | None]:
         found = {}
-        for zone_id, zone in {(work.node.props["HostedZoneId"], work.node.options["zone"]) for work in works}:
+        for zone_id, zone in {(work.node.props["HostedZoneId"], work.node.options.zone) for work in works}:
             members = [work for work in works if work.node.props["HostedZoneId"] == zone_id]
             names = [work.node.props["Name"] for work in members]
             sets, markers = read_names(scope, zone_id, names), read_markers(scope, zone_id, zone, names)
@@ -67,6 +70,12 @@ class Records(Kind):
 
     def blank(self, node: Node) -> Found:
         return Found(node.props["Name"], {"RecordSets": []}, raw=_Name())
+
+    def publication(self, node: Node) -> Publication | None:
+        if not node.props:
+            return None
+        ttl = max((one.get("TTL", _ALIAS_TTL) for one in node.props["RecordSets"]), default=0)
+        return Publication(node.props["HostedZoneId"], node.props["Name"], ttl)
 
     def diff(self, work: Work) -> Diff:
         held: _Name = work.held.raw
@@ -122,7 +131,7 @@ class Records(Kind):
 
 def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[Any]) -> Found | None:
     name = work.node.props["Name"]
-    markers = [marker for one in marker_sets if (marker := Marker.read(one, work.node.options["zone"]))]
+    markers = [marker for one in marker_sets if (marker := Marker.read(one, work.node.options.zone))]
     mine = [marker for marker in markers if marker.owner == scope.owner and marker.name == name]
     held = _Name(
         {set_key(one): one for one in record_sets},
@@ -139,7 +148,7 @@ def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[A
         "RecordSets": [one for key, one in held.sets.items() if key in held.ours],
     }
     created = max((marker.created for marker in mine), default=None)
-    return Found(name, props, marked=bool(mine), created=created, raw=held)
+    return Found(name, props, marked=bool(mine), created=created, within=props["HostedZoneId"], raw=held)
 
 
 def _wanted(work: Work) -> dict[SetKey, Props]:
@@ -161,7 +170,7 @@ def _changes(scope: Scope, work: Work, wanted: dict[SetKey, Props]) -> list[Any]
                 deletes.append(marker)
             if after:
                 claim = Marker(scope.owner, work.node.props["Name"], key, from_iso(work.tags[CREATED_TAG]))
-                creates.append(claim.record_set(work.node.options["zone"]))
+                creates.append(claim.record_set(work.node.options.zone))
     return [_change("DELETE", one) for one in deletes] + [_change("CREATE", one) for one in creates]
 
 
@@ -170,7 +179,7 @@ def _change(action: str, record_set: Any) -> Props:
 
 
 def _marker_name(work: Work, key: SetKey) -> str:
-    return marker_name(work.node.props["Name"], key, work.node.options["zone"])
+    return marker_name(work.node.props["Name"], key, work.node.options.zone)
 
 
 def _label(work: Work, key: SetKey) -> str:

@@ -11,7 +11,8 @@ from trimtab.model.caller_references import RELEASED_TAG, caller_reference, owne
 from trimtab.model.errors import NotYet
 from trimtab.model.ownership import Owner, describe_owner
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.tagging import Tagging, Tags, tag_list, tag_map
 
 
@@ -42,7 +43,7 @@ ZONE_TAGS = Route53Tagging("hostedzone")
 CHECK_TAGS = Route53Tagging("healthcheck")
 
 
-class Referenced(Kind):
+class Referenced(Resource):
     """`Found.raw` is AWS's description, with its `CallerReference`."""
 
     stage = Stage.PREREQUISITES
@@ -76,8 +77,6 @@ class Referenced(Kind):
         if owner != scope.owner:
             whose = "was released" if released else describe_owner(owner)
             found.conflict = f"{work.node.name} already exists as {found.id} and {whose}"
-        if released and work.adopt:  # a claimed tag that is not wanted gets removed
-            work.entry.claims = sorted({*work.entry.claims, f"tag:{RELEASED_TAG}"})
 
     def disown(self, scope: Scope, work: Work) -> None:
         self.tagging.add(scope.aws, work.held.id, {RELEASED_TAG: "true"})

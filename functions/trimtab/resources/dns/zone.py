@@ -10,9 +10,10 @@ from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Props, present
 from trimtab.model.markers import plain_name
-from trimtab.resources.base import Found, Scope, Work
+from trimtab.resources.base import Scope
 from trimtab.resources.dns.referenced import ZONE_TAGS, Referenced, as_created, made_for, single_use_reference
 from trimtab.resources.dns.zone_reads import read_start
+from trimtab.resources.kind import Found, Work
 
 
 class Zone(Referenced):

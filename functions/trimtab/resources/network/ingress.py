@@ -7,7 +7,8 @@ from typing import Any
 from trimtab.model.changes import Diff
 from trimtab.model.graph import Node, known
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.network.security_group import describe_group
 from trimtab.resources.quotas import add_then_remove
 
@@ -22,14 +23,14 @@ _SOURCES = {
 }
 
 
-class Ingress(Kind):
+class Ingress(Resource):
     name = "ingress"
     stage = Stage.PREREQUISITES
     teardown = Teardown.FOUNDATION
     located_by = ("GroupId",)
 
     def observe(self, scope: Scope, work: Work) -> Found | None:
-        group = describe_group(scope, work.node.name, work.node.options["vpc"])
+        group = describe_group(scope, work.node.name, work.node.options.vpc)
         return Found("", {"IpPermissions": group["IpPermissions"]}) if group else None
 
     def blank(self, node: Node) -> Found:
@@ -74,9 +75,9 @@ def _still_needed(work: Work) -> set[str]:
 def _exposure(work: Work, old: set[str], new: set[str]) -> str | None:
     """Both sides of a replacement share the group, so a public one would admit the other's sources too."""
     schemes = {node.props["Scheme"] for node in work.outgoing if "Scheme" in node.props}
-    if not schemes - {work.node.options.get("scheme")}:
+    if not schemes - {work.node.options.scheme}:
         return None
-    public, private = (new, old) if work.node.options["scheme"] == "internet-facing" else (old, new)
+    public, private = (new, old) if work.node.options.scheme == "internet-facing" else (old, new)
     allowed = [network for rule in public if (network := _network(rule))]
     for rule in sorted(private):
         network = _network(rule)

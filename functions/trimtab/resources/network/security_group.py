@@ -7,7 +7,8 @@ from trimtab.model.changes import Diff
 from trimtab.model.graph import pick
 from trimtab.model.ownership import INSTALLATION_TAG
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.repeats import unless_gone
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import EC2_TAGS, tag_list, tag_map
@@ -27,7 +28,7 @@ def found_group(group: Any) -> Found:
     return Found(group_id, pick(group, "VpcId"), handles=[group_id], tags=tags, raw=group)
 
 
-class SecurityGroup(Kind):
+class SecurityGroup(Resource):
     name = "security_group"
     stage = Stage.PREREQUISITES
     teardown = Teardown.FOUNDATION

@@ -4,7 +4,8 @@ from typing import Any
 
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, present
-from trimtab.resources.base import Obstacle, Scope, Severity, Teardown, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Obstacle, Severity, Teardown, Work
 from trimtab.resources.rds.calls import CLUSTER, CLUSTER_SNAPSHOT, INSTANCE, SUBNET_GROUP, status_of
 from trimtab.resources.rds.database import Database
 from trimtab.resources.rds.instance import is_foreign

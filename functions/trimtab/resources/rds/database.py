@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 from trimtab.model.changes import Diff
 from trimtab.model.database_engines import ON_DELETE_TAG
+from trimtab.model.entries import Deferred
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, pick
 from trimtab.model.names import digest
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Obstacle, Scope, Severity, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Obstacle, Role, Severity, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.rds import passwords, settings
 from trimtab.resources.rds.calls import RDS_TAGS, Noun, send, status_of
@@ -27,7 +29,8 @@ _AT_REST = (*_SERVING, "backing-up", *_STOPPED)
 _BROKEN = ("failed", "incompatible-", "inaccessible-", "insufficient-capacity", "restore-error")
 
 
-class Database(Kind):
+class Database(Resource):
+    roles = Role.HOLDS_DATA
     stage = Stage.CREATE_DATABASES
     wait_stage = Stage.WAIT_FOR_DATABASES
     waits_after_update = True
@@ -90,7 +93,7 @@ class Database(Kind):
             raise Blocked(f"it is {status}") if _is_broken(status) else NotYet(f"it is {status}")
         setup = found.tags[found.id].get(SETUP_TAG)
         # Nothing uses a copy before its setup has finished, so that need not wait for a window.
-        at_once = bool(setup or work.node.options.get("apply_immediately"))
+        at_once = bool(setup or work.node.options.apply_immediately)
         sets_password = work.diff.touches(*passwords.FIELDS)
         fields = passwords.password_fields(scope.aws, props, "MasterUserSecret" in found.raw)
         with fields if sets_password else nullcontext[Props]({}) as password:
@@ -106,10 +109,10 @@ class Database(Kind):
             RDS_TAGS.remove(scope.aws, found.id, [SETUP_TAG])
 
     def ready(self, scope: Scope, work: Work) -> str | None:
-        entry = work.entry
+        entry, is_deferred = work.entry, isinstance(work.entry.phase, Deferred)
         is_recent = scope.now < (entry.written_at or 0) + _LAG
         if not (found := self.observe(scope, work)):
-            if entry.deferred:
+            if is_deferred:
                 return self.origins.waiting_for(scope, work)
             if is_recent:
                 return "RDS does not list it yet"
@@ -117,13 +120,13 @@ class Database(Kind):
         work.found = found
         self.judge(scope, work)
         status = status_of(found.raw)
-        if entry.deferred and status in (*_MODIFIABLE, *_STOPPED):
+        if is_deferred and status in (*_MODIFIABLE, *_STOPPED):
             return None
         if _is_broken(status) or status == "storage-full":
             if is_recent and entry.token:  # the change may be the cure
                 return f"it is {status}"
             raise Blocked(f"it is {status}; its events in RDS say why")
-        if entry.deferred or status not in _AT_REST or not found.outputs["endpoint"]:
+        if is_deferred or status not in _AT_REST or not found.outputs["endpoint"]:
             return f"it is {status}"
         return "RDS has yet to start the change" if is_recent and self._lags(work) else None
 

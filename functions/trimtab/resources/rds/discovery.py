@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trimtab.model.database_engines import ON_DELETE_TAG
-from trimtab.resources.base import Scope, Work
+from trimtab.model.options import Options
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 from trimtab.resources.sources import Sighting, Source
 
 
@@ -23,7 +25,7 @@ class Clusters(_Named):
     def complete(self, work: Work) -> None:
         super().complete(work)
         retain = work.held.tags[work.held.id].get(ON_DELETE_TAG) not in ("snapshot", "delete")
-        work.node = work.entry.node = replace(work.node, options={"retain": retain})
+        work.node = work.entry.node = replace(work.node, options=Options(retain=retain))
 
     def made_at(self, work: Work) -> int:
         made = work.held.raw.get("ClusterCreateTime") or work.held.raw.get("InstanceCreateTime")
@@ -37,7 +39,7 @@ class Instances(Clusters):
     def complete(self, work: Work) -> None:
         super().complete(work)
         if cluster := work.held.raw.get("DBClusterIdentifier"):  # it stays or goes as its cluster does
-            work.node.options.clear()
+            work.node = work.entry.node = replace(work.node, options=Options())
             work.entry.parent = f"{Clusters.kind}:{work.node.region}:{cluster}"
 
 

@@ -7,7 +7,8 @@ from trimtab.aws import batches, pages
 from trimtab.model.changes import Diff
 from trimtab.model.graph import Props
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.rds import calls
 from trimtab.resources.rds.calls import RDS_TAGS, Noun, send
 from trimtab.resources.tagging import tag_list
@@ -17,7 +18,7 @@ _PARAMETERS_PER_CALL = 20
 _SWITCHES = {"true": "1", "on": "1", "false": "0", "off": "0"}
 
 
-class _Group(Kind):
+class _Group(Resource):
     stage = Stage.PREREQUISITES
     teardown = Teardown.FOUNDATION
     tagging = RDS_TAGS

@@ -7,7 +7,8 @@ from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Props, pick
 from trimtab.model.ownership import Owner
-from trimtab.resources.base import Obstacle, Scope, Severity, Teardown, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Obstacle, Severity, Teardown, Work
 from trimtab.resources.rds.calls import CLUSTER, INSTANCE, SNAPSHOT, arn_beside, region_of, status_of
 from trimtab.resources.rds.database import Database, protections
 from trimtab.resources.rds.origins import Origins, is_replica

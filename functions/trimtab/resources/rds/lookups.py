@@ -1,7 +1,7 @@
 """What a database refers to and does not own: keys, secrets, engine versions and sources of data."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -10,6 +10,7 @@ from trimtab.aws import Aws, concurrently, error_code, error_text, ignoring
 from trimtab.model.database_engines import dialect, major_version, parameter_family
 from trimtab.model.graph import present
 from trimtab.model.lookups import Answer, Lookup
+from trimtab.resources.family import Finder
 from trimtab.resources.rds.calls import (
     CLUSTER,
     CLUSTER_SNAPSHOT,
@@ -22,8 +23,6 @@ from trimtab.resources.rds.calls import (
 )
 from trimtab.resources.rds.passwords import password_problem
 from trimtab.resources.rds.secret import describe_secret, secret_fields
-
-Finder = Callable[[Aws, Sequence[Lookup]], list[Answer]]
 
 _LONGEST_TAG = 256
 _USERS_MISTAKES = (

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, pick, present
-from trimtab.resources.base import Scope, Work
+from trimtab.resources.base import Scope
+from trimtab.resources.kind import Work
 from trimtab.resources.rds.calls import Noun, region_of, send, status_of
 from trimtab.resources.tagging import tag_list
 

@@ -15,7 +15,7 @@ from trimtab.model.changes import Diff
 from trimtab.model.database_engines import dialect
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Props
-from trimtab.resources.base import Work
+from trimtab.resources.kind import Work
 from trimtab.resources.rds.secret import secret_fields
 from trimtab.resources.tagging import Tags
 

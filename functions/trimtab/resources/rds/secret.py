@@ -10,7 +10,8 @@ from trimtab.model.errors import Blocked
 from trimtab.model.graph import present
 from trimtab.model.ownership import Owner, describe_owner
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Found, Kind, Scope, Teardown, Work
+from trimtab.resources.base import Resource, Scope
+from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.rds.calls import patiently
 from trimtab.resources.tagging import Tagging, Tags, tag_list, tag_map
 
@@ -37,7 +38,7 @@ class _SecretTagging(Tagging):
         aws.secretsmanager.untag_resource(SecretId=resource, TagKeys=keys)
 
 
-class Secret(Kind):
+class Secret(Resource):
     name = "db_secret"
     stage = Stage.PREREQUISITES
     teardown = Teardown.FOUNDATION

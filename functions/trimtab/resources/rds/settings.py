@@ -6,7 +6,7 @@ from typing import Any
 from trimtab.model.changes import Diff
 from trimtab.model.database_engines import major_version, parameter_family, version_numbers
 from trimtab.model.graph import Props, pick
-from trimtab.resources.base import Work
+from trimtab.resources.kind import Work
 
 FIXED: tuple[str, ...] = (
     "Engine",
@@ -53,7 +53,7 @@ def claims(props: Props) -> Mapping[str, Collection[str]]:
 
 def diff_settings(work: Work) -> Diff:
     diff, held = Diff(), work.held.props
-    creation_only = work.node.options.get("creation_only", ())
+    creation_only = work.node.options.creation_only
     wanted = {name: value for name, value in work.node.props.items() if name not in creation_only}
     for name, value in pick(wanted, *FIXED).items():
         is_upper_cased = held["Engine"].startswith("oracle") and held.get(name) == str(value).upper()
@@ -115,7 +115,7 @@ def _diff_setting(diff: Diff, work: Work, name: str, value: Any) -> None:
         if not _satisfies(name, now, value):
             diff.add(name, now, value)
     elif _satisfies(name, pending[name], value):
-        if work.node.options.get("apply_immediately") and not _satisfies(name, now, value):
+        if work.node.options.apply_immediately and not _satisfies(name, now, value):
             diff.add(name, now, value)
         else:
             diff.notes.append(f"{name} {pending[name]} is pending until the maintenance window")
@@ -168,8 +168,8 @@ def _check_upgrade(diff: Diff, work: Work) -> None:
     if not _is_major_upgrade(diff, work):
         return
     has_groups = diff.touches(*_GROUPS) or "DBInstanceParameterGroupName" in work.node.props
-    if not options.get("allow_major_version_upgrade"):
+    if not options.allow_major_version_upgrade:
         diff.immutable.append("without allow_major_version_upgrade, the major version")
-    elif has_groups and not options.get("apply_immediately"):
+    elif has_groups and not options.apply_immediately:
         # The old parameter group would be in use, and unwanted, until the maintenance window.
         diff.immutable.append("with parameters and without apply_immediately, the major version")

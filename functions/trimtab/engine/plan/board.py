@@ -1,0 +1,95 @@
+"""A goal beside a ledger: what is wanted, what is surplus, and what replaces what."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from trimtab.engine.plan.values import Goal
+from trimtab.model.entries import Entry
+from trimtab.model.graph import Node, Ref, known, substitute, unknown
+from trimtab.model.ledger import Ledger
+from trimtab.model.revisions import covers
+from trimtab.resources.kind import Kind, Role, Work
+
+
+@dataclass(frozen=True)
+class Board:
+    """It edits the ledger that it is given."""
+
+    goal: Goal
+    ledger: Ledger
+    kinds: Mapping[str, Kind]
+
+    @property
+    def nodes(self) -> dict[str, Node]:
+        return self.goal.nodes | {key: self.goal.staging[key] for key in self.ledger.staging}
+
+    def kind(self, node: Node) -> Kind:
+        return self.kinds[node.kind]
+
+    def plays(self, node: Node, roles: Role) -> bool:
+        return bool(self.kind(node).roles & roles)
+
+    def label(self, node: Node) -> str:
+        is_nameless = node.parent or self.plays(node, Role.PUBLISHES_NAME | Role.OVERRIDES)
+        return node.key if is_nameless else f"{node.key} ({node.name})"
+
+    def entry(self, node: Node) -> Entry:
+        if node.identity not in self.ledger.entries:
+            self.ledger.entries[node.identity] = Entry(replace(node, props={}))
+        return self.ledger.entries[node.identity]
+
+    def surplus(self) -> list[Entry]:
+        wanted = {node.identity for node in self.goal.nodes.values()}
+        return [entry for identity, entry in self.ledger.entries.items() if identity not in wanted]
+
+    def is_released(self, node: Node) -> bool:
+        return covers(self.goal.intent.released, node.key)
+
+    def resolve(self, value: Any) -> Any:
+        """Fills in references from the ledger."""
+
+        def output(ref: Ref) -> Any:
+            return self.entry(self.goal.nodes[ref.key]).outputs.get(ref.output, unknown(ref.key))
+
+        return substitute(value, output)
+
+    def work(self, node: Node) -> Work:
+        goal = self.goal
+        options = node.options if goal.first_time else replace(node.options, evict=[])
+        work = Work(
+            replace(node, props=self.resolve(node.props), options=options),
+            self.entry(node),
+            tags=node.tags | goal.owner.tags(node.key, goal.admitted_at),
+            adopt=goal.first_time and covers(goal.intent.adopt, node.key),
+            outgoing=self.outgoing(node),
+        )
+        if not work.entry.proven:
+            work.predecessors = [Work(old.node, old) for old in self.predecessors(node)]
+        return work
+
+    def predecessors(self, node: Node) -> list[Entry]:
+        keys = node.key, self.entry(node).takeover.renamed_from
+        entries = self.ledger.entries.values()
+        return [one for one in entries if one.node.key in keys and one.node.identity != node.identity]
+
+    def outgoing(self, node: Node) -> list[Node]:
+        """The old side of what the node serves: what that replaces, or the routes that it drops."""
+        if not node.options.serves:
+            return []
+        holder = self.goal.nodes[node.options.serves]
+        return [
+            entry.node
+            for entry in self.surplus()
+            if entry.node.key == holder.key
+            or (entry.parent == holder.identity and self.plays(entry.node, Role.ROUTES))
+        ]
+
+    def note_zone(self, node: Node) -> None:
+        published = self.kind(node).publication(node)
+        if published and known(published.zone_id) and published.zone_id not in self.ledger.zones:
+            self.ledger.zones.append(published.zone_id)
+
+    def fail(self, node: Node, reason: str, blocked: bool = False) -> None:
+        self.ledger.problems[node.identity] = f"{self.label(node)}: {reason}"
+        self.ledger.blocked |= blocked

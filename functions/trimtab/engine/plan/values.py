@@ -1,0 +1,75 @@
+"""What the planner is given, and what it returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+
+from trimtab.model.changes import Change
+from trimtab.model.entries import Entry
+from trimtab.model.graph import Graph
+from trimtab.model.ledger import Ledger
+from trimtab.model.names import digest
+from trimtab.model.ownership import CREATED_TAG, Owner
+from trimtab.model.revisions import Intent
+from trimtab.resources.kind import TAG_PATH, Found, Kind, Obstacle
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goal(Graph):
+    """A graph, and the terms on which a revision asks for it."""
+
+    owner: Owner
+    admitted_at: int
+    intent: Intent
+    first_time: bool = True  # it has yet to converge, so its one-off parts apply
+    is_rollout: bool = False  # that, and an earlier revision has converged
+    on_request: bool = False  # a person deploys it, as opposed to a repair
+    former_installations: tuple[str, ...] = ()
+
+    @property
+    def tombstone(self) -> bool:
+        return self.intent.spec is None
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A record of another deployment's."""
+
+    deployment: str
+    name: str
+    ttl: int
+    handles: set[str]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that a plan needs to know of AWS and of other deployments. Mappings are by identity."""
+
+    kinds: Mapping[str, Kind]  # by name
+    found: Mapping[str, Found] = field(default_factory=dict)
+    obstacles: Mapping[str, list[Obstacle]] = field(default_factory=dict)  # to deleting what is surplus
+    pointers: Sequence[Pointer] = ()
+    # For a destroy: what bears the deployment's mark and is not in its ledger, and in which zones.
+    strays: Mapping[str, Entry] = field(default_factory=dict)
+    zones: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    intent: Intent
+    changes: list[Change]
+    refusals: list[str]  # reasons not to start at all
+    ledger: Ledger  # the next one, with the gates, problems and warnings
+
+    @property
+    def blocked(self) -> list[str]:
+        return list(dict.fromkeys([*self.refusals, *self.ledger.problems.values()]))
+
+    @property
+    def hash(self) -> str:
+        """Of what is asked and what would be done. Warnings and the time of admission are no part of it."""
+        changes = [
+            asdict(change) | {"fields": [vars(f) for f in change.fields if f.path != TAG_PATH + CREATED_TAG]}
+            for change in sorted(self.changes, key=lambda change: (change.resource, change.name))
+        ]
+        return digest(self.intent.digest, changes, sorted(self.blocked))[:16]

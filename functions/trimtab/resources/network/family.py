@@ -1,0 +1,21 @@
+"""The kinds, sources and lookups of a network."""
+
+from trimtab.resources.family import Family
+from trimtab.resources.network import compute, discovery, lookups
+from trimtab.resources.network.ingress import Ingress
+from trimtab.resources.network.security_group import SecurityGroup
+
+NETWORK = Family(
+    kinds=(SecurityGroup, Ingress),
+    sources=(discovery.SecurityGroups,),
+    finders={
+        "subnet": lookups.subnets,
+        "default_subnet": lookups.default_subnets,
+        "vpc": lookups.vpcs,
+        "security_group": lookups.security_groups,
+        "elastic_ip": lookups.elastic_ips,
+        "instance": compute.instances,
+        "scaling_group": compute.scaling_groups,
+        "function": compute.functions,
+    },
+)

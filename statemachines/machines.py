@@ -1,0 +1,80 @@
+"""The two machines. `make statemachines` writes their definitions, which are committed."""
+
+import json
+from pathlib import Path
+
+from trimtab.model.stages import Stage
+
+from .ladder import Json, Task, asked, choice, endings, rungs
+
+_STAGES = {
+    Stage.PREREQUISITES: "Security groups, target groups, zones and health checks",
+    Stage.CREATE_DATABASES: "Start databases; they provision while the load balancers go on",
+    Stage.CREATE_LOAD_BALANCER: "Create or update load balancers",
+    Stage.WAIT_FOR_ACTIVE: "Until each load balancer is active",
+    Stage.ATTACH_TARGET_GROUPS: "Targets, listeners and rules that move no live traffic",
+    Stage.WAIT_FOR_HEALTHY: "Until each new group has a healthy target",
+    Stage.SHIFT_TRAFFIC: "Move live listeners and rules to groups that are now healthy",
+    Stage.ALIAS_DNS: "Records, each with its ownership marker",
+    Stage.WAIT_FOR_DNS_SYNC: "Until Route 53 says INSYNC",
+    Stage.WAIT_FOR_DATABASES: "Until each database is available",
+    Stage.RETIRE: "Delete what is no longer wanted, once it has drained",
+}
+
+
+def reconcile() -> Json:
+    stages = [Task(one, "look" if one.only_waits else "change", _STAGES[one], "Publish") for one in Stage]
+    top = f"{stages[0].name}?"
+    admit = Task("Admit", "look", "Check the request, order it, and take the deployment's lease")
+    asides = [
+        Task("TakeLease", "look", "Wait until the deployment is free"),
+        Task("Resync", "look", "Start a bounded number of runs, one a deployment"),
+    ]
+    pauses = [asked(one.name) | {"Next": f"{one.name} pause"} for one in asides]
+    states = admit.state("Admitted?", **{"started.$": "$$.Execution.StartTime"})
+    states |= choice("Admitted?", "Failed", "Plan", *pauses, "Succeeded")
+    for task in asides:
+        states |= task.pause | task.state("Admitted?")
+    states |= Task("Plan", "look", "Compare the wanted revision with AWS", "Publish").state("Planned?")
+    states |= choice("Planned?", top, "Succeeded", "Publish")
+    states |= rungs(stages, "Finished?")
+    # A later stage can free work for an earlier one, as a database does for its record.
+    states |= choice("Finished?", "Failed", "Publish", {"Or": [asked(one) for one in Stage], "Next": top})
+    states |= Task("Publish", "look", "Record the outcome, tell the bus, free the lease").state("Published?")
+    states |= choice("Published?", "Failed", "Succeeded")
+    return {
+        "Comment": "Makes AWS equal to one deployment's wanted revision. Idle stages are skipped.",
+        "StartAt": "Admit",
+        "States": states | endings("The next run takes over any lease that this one held"),
+    }
+
+
+def janitor() -> Json:
+    stages = [
+        Task("Scan", "scan", "List what bears our tags and markers, in every region"),
+        Task("Judge", "scan", "Set the list against the table, and confirm what seems surplus"),
+        Task("Mark", "scan", "Start the grace period of new orphans, and apply the caps"),
+        Task("Sweep", "sweep", "Check again under each deployment's lease, and delete in dependency order"),
+    ]
+    states = Task("Begin", "scan", "Check the input").state("Scan?") | rungs(stages, "Finished?")
+    states |= choice("Finished?", "Failed", "Report", "Succeeded")
+    states |= Task("Report", "scan", "Gather the findings").state("Finished?")
+    return {
+        "Comment": "Finds what deployments have left behind, marks it, and deletes it after a grace period.",
+        "StartAt": "Begin",
+        "States": states | endings("The marks stay, and the next sweep carries on"),
+    }
+
+
+def generated() -> dict[str, str]:
+    """Each machine's definition, a state to a line."""
+    texts = {}
+    for name, machine in (("reconcile", reconcile()), ("janitor", janitor())):
+        states = ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in machine.pop("States").items())
+        texts[name] = f'{json.dumps(machine)[:-1]}, "States": {{\n{states}\n}}}}\n'
+    return texts
+
+
+if __name__ == "__main__":
+    for name, text in generated().items():
+        Path(__file__).with_name(f"{name}.asl.json").write_text(text, encoding="utf-8")
