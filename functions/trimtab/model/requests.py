@@ -64,6 +64,9 @@ class Request(BaseModel):
     cause: Literal["reconcile", "resync", "drift", "handover"] = "reconcile"
     after: str = ""  # where a resync carries on
 
+    def for_targets(self, targets: list[TargetRequest]) -> Self:
+        return self.model_copy(update={"targets": targets})
+
     @model_validator(mode="before")
     @classmethod
     def _infer_action(cls, value: Any) -> Any:

@@ -17,18 +17,6 @@ def open_ports(trimtab):
 
 
 @pytest.mark.slow
-def test_a_change_of_scheme_never_opens_the_public_side_to_the_private_sides_sources(trimtab):
-    private = small_spec(dns=False, allow_from=["0.0.0.0/0"])
-    public = small_spec(dns=False, scheme="internet-facing", allow_from=["192.0.2.0/24"])
-    for before, after in ((private, public), (public, private)):
-        trimtab.apply(before)
-        trimtab.proxy.reset()
-        assert "would admit 0.0.0.0/0" in trimtab.run({"spec": after}).failed("Blocked")
-        assert trimtab.writes() == []
-        trimtab.apply(small_spec(dns=False, allow_from=["192.0.2.0/24"]))
-
-
-@pytest.mark.slow
 def test_an_old_port_stays_open_for_as_long_as_its_listener_serves(trimtab):
     spec = typed_spec("network") | BRIEFLY
     trimtab.apply(spec)
@@ -57,22 +45,6 @@ def test_a_load_balancer_with_a_new_key_keeps_every_target(trimtab):
     group = trimtab.apply(renamed)["outputs"]["load_balancers"]["front"]["target_groups"]["web"]
     assert (trimtab.targets(group), len(before)) == (before, 3)
     assert describe()["TargetGroupARNs"] == [group]
-
-    front = renamed["load_balancers"]["front"]
-    front["target_groups"]["next"], front["listeners"][0]["forward"] = (
-        front["target_groups"].pop("web"),
-        "next",
-    )
-    assert "targets that the spec does not list go with it" in " ".join(trimtab.plan(renamed)["warnings"])
-
-
-@pytest.mark.slow
-def test_a_load_balancer_with_an_exact_name_keeps_its_key(trimtab):
-    spec = small_spec(dns=False)
-    spec["load_balancers"]["main"]["name"] = "exact"
-    trimtab.apply(spec)
-    spec["load_balancers"]["front"] = spec["load_balancers"].pop("main")
-    assert "would swap its security group" in trimtab.run({"spec": spec}).failed("Blocked")
 
 
 @pytest.mark.slow

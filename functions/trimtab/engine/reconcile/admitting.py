@@ -117,7 +117,7 @@ def _believable(head: Head, time: int, now: float) -> Order:
 def _without_late_targets(order: Order, arrival: Arrival) -> Arrival:
     request = arrival.request
     fresh = [t for t in request.targets if not order.is_late_for(t.id, arrival.time, request.sequence)]
-    return replace(arrival, request=request.model_copy(update={"targets": fresh}))
+    return replace(arrival, request=request.for_targets(fresh))
 
 
 def _is_late(order: Order, arrival: Arrival) -> bool:
