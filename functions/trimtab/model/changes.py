@@ -1,9 +1,12 @@
 """Differences between what is wanted and what AWS holds."""
 
+import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
+
+_EVENT_BYTES = 40_000
 
 
 @dataclass(frozen=True)
@@ -68,3 +71,17 @@ class Change:
     name: str
     fields: list[FieldChange] = field(default_factory=list)
     note: str | None = None
+
+
+def for_event(changes: list[Change]) -> list[dict[str, Any]]:
+    """As many changes as fit an event."""
+    kept, size = [], 0
+    for change in changes:
+        item = asdict(change)
+        if len(json.dumps(item)) > _EVENT_BYTES // 10:
+            item["fields"] = [{"path": path} for path in dict.fromkeys(f.path for f in change.fields)][:20]
+        size += len(json.dumps(item))
+        if size > _EVENT_BYTES:
+            break
+        kept.append(item)
+    return kept

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from trimtab.model.errors import BadInput
 from trimtab.model.names import digest, parts_stem
 from trimtab.model.stored import dump, unknown_keys
 
 _REQUESTS_KEPT = 30
 _TARGETS_KEPT = 100
+_CLOCK_SKEW = 900
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class Order:
     targets: dict[str, list[Any]] = field(default_factory=dict)  # time and sequence, by recent target
     unknown: dict[str, Any] = unknown_keys()
 
+    def believable(self, time: int, now: float, last_arrival: int) -> "Order":
+        """A sender's wrong clock must not lock out those who tell the right time."""
+        if not time <= now + _CLOCK_SKEW < self.time:
+            return self
+        return replace(self, time=last_arrival, unsequenced_time=min(self.unsequenced_time, last_arrival))
+
     def is_late(self, time: int, sequence: int | None) -> bool:
         """Times have whole seconds only, so ties go by arrival."""
         if sequence is None:
@@ -83,3 +91,15 @@ class Order:
 def covers(keys: list[str], key: str) -> bool:
     """Adopting or releasing a resource takes its parts along."""
     return any(key == outer or key.startswith(f"{parts_stem(outer)}/") for outer in keys)
+
+
+def resource_keys(names: list[str], known: set[str]) -> list[str]:
+    """Resource keys as a plan shows them; `front` will do for `lb/front` where it is clear."""
+    keys = []
+    for name in names:
+        matches = [name] if name in known else [key for key in known if key.partition("/")[2] == name]
+        if len(matches) != 1:
+            choices = ", ".join(sorted(matches or known)[:30])
+            raise BadInput(f"resources: {name!r} does not name one resource; choose from {choices}")
+        keys += matches
+    return keys

@@ -1,6 +1,6 @@
 """The one deletion path. Retirement, destroy and the janitor all go through `retire`."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -172,13 +172,8 @@ class _Retirement:
         return not any(self._is_stuck(work) for work in group if work.found)
 
     def _is_stuck(self, work: Work) -> bool:
-        done: list[Collection[str]] = [
-            self.round.waiting,
-            self.round.blocked,
-            self.round.failed,
-            self.round.draining,
-        ]
-        return any(work.node.identity in identities for identities in done)
+        reasons = self.round.waiting, self.round.blocked, self.round.failed, self.round.draining
+        return any(work.node.identity in identities for identities in reasons)
 
     def _next_in(self, group: list[Work]) -> list[Work]:
         remaining = [work for work in group if work.node.identity in self.works]

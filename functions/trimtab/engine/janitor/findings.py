@@ -91,18 +91,17 @@ class Case:
     def having(self, *statuses: Status) -> list[Finding]:
         return [finding for finding in self.findings if finding.status in statuses]
 
+    def to_json(self) -> dict[str, Any]:
+        marks = {identity: dump(one) for identity, one in self.marks.items()}
+        return asdict(replace(self, strays=Ledger())) | {"marks": marks, "strays": self.strays.to_json()}
+
 
 def save_cases(context: Context, cases: Iterable[Case]) -> None:
-    worksheet(context).put(_SECTION, {case.deployment: _json(case) for case in cases}, context.clock())
+    worksheet(context).put(_SECTION, {case.deployment: case.to_json() for case in cases}, context.clock())
 
 
 def load_cases(context: Context, after: str = "") -> Iterator[Case]:
     return map(_case, worksheet(context).documents(_SECTION, after))
-
-
-def _json(case: Case) -> dict[str, Any]:
-    marks = {"marks": {identity: dump(one) for identity, one in case.marks.items()}}
-    return asdict(replace(case, strays=Ledger())) | marks | {"strays": case.strays.to_json()}
 
 
 def _case(data: dict[str, Any]) -> Case:

@@ -146,11 +146,8 @@ def _dangling(inquiry: Inquiry, confirmed: Mapping[Sighting, Work]) -> Iterator[
             continue
         for identity, entry in inquiry.ledger.entries.items():
             node = entry.node
-            if (
-                Role.PUBLISHES_NAME in KINDS[node.kind].roles
-                and identity in inquiry.wanted
-                and mentions(node.props) & {*balancer.handles}
-            ):
+            is_record = identity in inquiry.wanted and Role.PUBLISHES_NAME in KINDS[node.kind].roles
+            if is_record and mentions(node.props) & {*balancer.handles}:
                 evidence = f"it points at {balancer.node.name}, which no longer exists"
                 finding = Finding.of(name, node, node.name, Status.DANGLING, evidence)
                 finding.command = f"trimtab reconcile {name}"

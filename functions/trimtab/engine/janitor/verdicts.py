@@ -78,7 +78,7 @@ class Inquiry:
         orphans = self._orphans(scope, proven.ours)
         # One resource that is newer than the evidence discredits it for the whole deployment.
         doubts = (newer_than(work, self.evidence.at) for work in [*proven.ours.values(), *proven.copies])
-        hold = self._paused() or next(filter(None, doubts), None)
+        hold = f"{name} is paused" if self.head.paused else next(filter(None, doubts), None)
         groups = connected(list(orphans.values()))
         if self.evidence.ground == Ground.EXPIRED:  # it goes whole, or stays whole
             groups = [list(orphans.values())]
@@ -117,9 +117,6 @@ class Inquiry:
         if not entry:
             return False
         return entry.node.identity in orphans or self._under(self.surplus.get(entry.parent or ""), orphans)
-
-    def _paused(self) -> str | None:
-        return f"{self.head.name} is paused" if self.head.paused else None
 
     def _judge(self, scope: Scope, group: list[Work], hold: str | None) -> None:
         """What uses one another goes together, so one guard or one fresh mark keeps it all."""

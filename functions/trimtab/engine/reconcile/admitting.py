@@ -18,7 +18,6 @@ from trimtab.spec.root import Spec
 from trimtab.store.deployments import Head
 
 _RACES = 8
-_CLOCK_SKEW = 900
 _PATIENCE = 300  # seconds; a run that holds the lease for longer is changing what was planned
 
 
@@ -42,7 +41,8 @@ def admit(context: Context, arrival: Arrival) -> Step:
             return done(_preview(context, head, arrival, spec))
         if head.order.has_seen(arrival.id) and head.wanted:
             return take_lease(context, Cursor(name, head.wanted.number, request.action))
-        head.order = _believable(head, arrival.time, context.clock())
+        last_arrival = head.wanted.admitted_at if head.wanted else 0
+        head.order = head.order.believable(arrival.time, context.clock(), last_arrival)
         arrival = _without_late_targets(head.order, arrival)
         if _is_late(head.order, arrival):
             newest = f"at {iso(head.order.time)}, highest sequence {head.order.sequence or 'none'}"
@@ -103,15 +103,6 @@ def _proposal(
     if repeats and wanted:
         return Proposal(wanted, order, head.version), None
     return Proposal(next_revision(context, head, compiled, cause), order, head.version), compiled
-
-
-def _believable(head: Head, time: int, now: float) -> Order:
-    """A sender's wrong clock must not lock out those who tell the right time."""
-    order, horizon = head.order, now + _CLOCK_SKEW
-    if not time <= horizon < order.time:
-        return order
-    arrived = head.wanted.admitted_at if head.wanted else 0
-    return replace(order, time=arrived, unsequenced_time=min(order.unsequenced_time, arrived))
 
 
 def _without_late_targets(order: Order, arrival: Arrival) -> Arrival:

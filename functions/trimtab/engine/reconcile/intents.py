@@ -13,7 +13,7 @@ from trimtab.engine.reconcile.grants import check_grants, check_region
 from trimtab.model.errors import BadInput
 from trimtab.model.lookups import MISSING, Freshness
 from trimtab.model.requests import Request
-from trimtab.model.revisions import Intent, covers
+from trimtab.model.revisions import Intent, covers, resource_keys
 from trimtab.resources.failures import is_passing
 from trimtab.spec.root import Spec
 from trimtab.store.deployments import Head
@@ -84,15 +84,11 @@ def _redeployed(
     context: Context, head: Head, current: Intent, spec: dict[str, Any], adopt: list[str]
 ) -> Compiled:
     groups = choose_groups(Spec.model_validate(spec), [])
-    intent = replace(
-        current,
-        spec=spec,
-        registered=_still_registered(current, set(groups)),
-    )
+    intent = replace(current, spec=spec, registered=_still_registered(current, set(groups)))
     compiled = compile_intent(context, head.name, intent, _BY_NAME)
     recorded = {entry.node.key for entry in head.ledger().entries.values()}
     keys = {*compiled.graph.nodes, *recorded}
-    adopt = _keys(adopt, set(compiled.graph.nodes))
+    adopt = resource_keys(adopt, set(compiled.graph.nodes))
     # A release ends with its deployment: a new one of that name meets the resource as a stranger.
     before = current.released if current.spec or recorded else []
     released = [key for key in before if key in keys and not covers(adopt, key)]
@@ -167,23 +163,13 @@ def _with_ownership(context: Context, head: Head, current: Intent, request: Requ
     compiled = compile_intent(context, head.name, current)
     known = set(compiled.graph.nodes)
     if request.action == "adopt":
-        keys = _keys(request.resources, known)
+        keys = resource_keys(request.resources, known)
         released = [key for key in current.released if not covers(keys, key)]
         intent = replace(compiled.intent, adopt=sorted({*current.adopt, *keys}), released=released)
     else:
-        keys = _keys(request.resources, known | {entry.node.key for entry in head.ledger().entries.values()})
+        keys = resource_keys(
+            request.resources, known | {entry.node.key for entry in head.ledger().entries.values()}
+        )
         adopt = [key for key in current.adopt if not covers(keys, key)]
         intent = replace(compiled.intent, adopt=adopt, released=sorted({*current.released, *keys}))
     return replace(compiled, intent=intent)
-
-
-def _keys(names: list[str], known: set[str]) -> list[str]:
-    """Resource keys as a plan shows them; `front` will do for `lb/front` where it is clear."""
-    keys = []
-    for name in names:
-        matches = [name] if name in known else [key for key in known if key.partition("/")[2] == name]
-        if len(matches) != 1:
-            choices = ", ".join(sorted(matches or known)[:30])
-            raise BadInput(f"resources: {name!r} does not name one resource; choose from {choices}")
-        keys += matches
-    return keys

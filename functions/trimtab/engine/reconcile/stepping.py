@@ -1,9 +1,8 @@
 """The steps between Admit and Publish. Each checks the lease, does its work, and says what is next."""
 
-import json
 import math
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -19,7 +18,7 @@ from trimtab.engine.plan.values import Plan
 from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.engine.reconcile.run import Run
-from trimtab.model.changes import Change
+from trimtab.model.changes import for_event
 from trimtab.model.clock import iso
 from trimtab.model.durations import format_duration
 from trimtab.model.errors import LeaseLost
@@ -39,7 +38,6 @@ _DEADLINES = {
     Stage.WAIT_FOR_DATABASES: "database",
 }
 _WRITE_DEADLINE = 600  # for throttling and eventual consistency to pass
-_EVENT_BYTES = 40_000
 
 
 def plan_step(context: Context, cursor: Cursor) -> Step:
@@ -78,7 +76,7 @@ def _begin(run: Run, cursor: Cursor, plan: Plan) -> Step:
     only_reports = cursor.repair and run.spec and run.spec.drift == "report" and cursor.cause != "deploy"
     # What is only reported must not be remembered as work: the next run would take it for a rollout.
     ledger = run.board.ledger if only_reports and plan.changes else plan.ledger
-    ledger.changes, ledger.change_count = _for_event(plan.changes), len(plan.changes)
+    ledger.changes, ledger.change_count = for_event(plan.changes), len(plan.changes)
     ledger.warnings, run.board = plan.ledger.warnings, replace(run.board, ledger=ledger)
     if only_reports and plan.changes:
         run.save(busy_until=None)
@@ -225,17 +223,3 @@ def _retire_step(run: Run, cursor: Cursor) -> Step:
         return cursor.pause(Stage.RETIRE, [*run.notes, *run.waiting.values()], seconds)
     cursor.retired = True
     return _go_on(run, cursor, Stage.RETIRE)
-
-
-def _for_event(changes: list[Change]) -> list[dict[str, Any]]:
-    """As many changes as fit an event."""
-    kept, size = [], 0
-    for change in changes:
-        item = asdict(change)
-        if len(json.dumps(item)) > _EVENT_BYTES // 10:
-            item["fields"] = [{"path": path} for path in dict.fromkeys(f.path for f in change.fields)][:20]
-        size += len(json.dumps(item))
-        if size > _EVENT_BYTES:
-            break
-        kept.append(item)
-    return kept
