@@ -51,6 +51,13 @@ def sandbox(_servers):
 
 
 @pytest.fixture
+def rough(request, sandbox):
+    """The sandbox in rough weather. Parametrize it indirectly for seeds other than 1."""
+    sandbox.roughen(getattr(request, "param", 1))
+    return sandbox
+
+
+@pytest.fixture
 def proxy(_servers, sandbox):
     proxy = _servers[1]
     yield proxy

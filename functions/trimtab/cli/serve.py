@@ -17,6 +17,10 @@ def sandbox(
     instant: Annotated[
         bool, typer.Option("--instant", help="No AWS delays, no real waits, no schedules.")
     ] = False,
+    rough: Annotated[
+        int | None,
+        typer.Option("--rough", metavar="SEED", help="Stale reads, rate limits and late events, as on AWS."),
+    ] = None,
     via: Annotated[
         str | None, typer.Option("--via", metavar="URL", help="A loopback proxy for the handlers' AWS calls.")
     ] = None,
@@ -30,7 +34,7 @@ def sandbox(
         from trimtab.sandbox.isolation import CREDENTIAL, REGION
         from trimtab.sandbox.server import Sandbox
 
-        with Sandbox(port, instant, via) as served:
+        with Sandbox(port, instant, via, rough=rough) as served:
             terminal.say((f"# The sandbox is ready at {served.url}. Paste this into another shell:", "dim"))
             terminal.say(f"export AWS_ENDPOINT_URL={served.url}")
             terminal.say(f"export AWS_DEFAULT_REGION={REGION} AWS_REGION={REGION}")

@@ -11,8 +11,9 @@ from moto.core.model_instances import reset_model_data
 from moto.utilities.utils import get_partition
 
 from trimtab.sandbox.clock import VirtualClock
-from trimtab.sandbox.controls import Delays, Faults, Quotas
+from trimtab.sandbox.controls import Delays, Faults, Quotas, Weather
 from trimtab.sandbox.isolation import REGION
+from trimtab.sandbox.timeline import Timeline
 
 T = TypeVar("T")
 
@@ -64,6 +65,10 @@ class Account:
             self._memories[kind] = kind()
         return cast(T, self._memories[kind])
 
+    def catch_up(self) -> None:
+        with MOTO_LOCK:
+            self.timeline.catch_up()
+
     def wipe(self) -> None:
         with MOTO_LOCK:
             for service in list(cast(Any, BackendDict)._instances):
@@ -80,4 +85,7 @@ class Account:
         self.delays = Delays() if self.instant else Delays.realistic()
         self.quotas = Quotas()
         self.faults = Faults()
+        self.weather = Weather()
+        self.timeline = Timeline(self.clock)
+        self.user_agents: set[str] = set()  # of the installations
         self._memories: dict[type, object] = {}

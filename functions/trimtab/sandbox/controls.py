@@ -3,6 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+Span = float | tuple[float, float]  # virtual seconds: exactly so many, or drawn from a range
+
+
+def longest(span: Span) -> float:
+    return max(span) if isinstance(span, tuple) else span
+
 
 @dataclass
 class Delays:
@@ -14,10 +20,44 @@ class Delays:
     interfaces: float = 0  # a deleted load balancer keeps its security groups in use this long
     draining: bool = False  # deregistered targets drain for their group's own delay
     database: float = 0  # to create, modify, snapshot or delete one
+    attachment: float = 0  # until an Auto Scaling group registers its instances
 
     @classmethod
     def realistic(cls) -> "Delays":
-        return cls(provisioning=90, health=30, dns_sync=40, interfaces=45, draining=True, database=300)
+        return cls(
+            provisioning=90, health=30, dns_sync=40, interfaces=45, draining=True, database=300, attachment=15
+        )
+
+
+@dataclass
+class Weather:
+    """The defaults are calm, and each part can be switched on alone."""
+
+    seed: int = 0
+    lag: Span = 0  # how far a stale read is behind
+    stale_share: float = 1  # of reads
+    rate_limits: bool = False
+    denial: Span = 0  # how long after a tagged create a write to the resource is denied
+    denied_share: float = 1  # of tagged creates
+    attachment: Span = 0  # on top of `Delays.attachment`
+    cloudtrail: Span | None = None  # how late an event comes; None for no events
+    lost_share: float = 0  # of those events
+    repeated_share: float = 0
+
+    @classmethod
+    def rough(cls, seed: int) -> "Weather":
+        return cls(
+            seed,
+            lag=(0, 5),
+            stale_share=0.5,
+            rate_limits=True,
+            denial=(0, 5),
+            denied_share=0.2,
+            attachment=(1, 20),
+            cloudtrail=(2, 60),
+            lost_share=0.1,
+            repeated_share=0.1,
+        )
 
 
 @dataclass

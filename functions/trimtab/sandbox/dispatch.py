@@ -3,7 +3,7 @@
 import importlib
 import json
 import re
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from moto.core.config import default_user_config
@@ -21,8 +21,9 @@ from werkzeug.exceptions import HTTPException
 from trimtab.sandbox import corrections
 from trimtab.sandbox.account import MOTO_LOCK, Account
 from trimtab.sandbox.corrections.registry import REGISTRY, Call, Corrections, Json, Refusal
-
-Reply = tuple[int, dict[str, Any], str | bytes]
+from trimtab.sandbox.replies import Reply
+from trimtab.sandbox.weather.exposure import expose
+from trimtab.sandbox.weather.lag import SERVICES as EXPOSED_SERVICES
 
 corrections.load()
 default_user_config["lambda"] = {"use_docker": False}
@@ -69,6 +70,7 @@ def answer(account: Account, environ: dict[str, Any]) -> Reply:
     if service == "elasticloadbalancing" and request.values.get("Version") == "2012-06-01":
         service = "elb"
     with MOTO_LOCK:
+        account.catch_up()
         responder = _responder_class(service)()
         responder.get_current_account = lambda: account.id
         responder._get_action = cache(responder._get_action)
@@ -76,8 +78,7 @@ def answer(account: Account, environ: dict[str, Any]) -> Reply:
             if service == "s3":
                 return _s3(responder, request)
             responder.setup_class(request)
-            found = REGISTRY.get((responder.boto3_service_name, responder._get_action()))
-            reply: Reply = _corrected(account, responder, found) if found else responder.call_action()
+            reply = _through_the_weather(account, responder, environ.get("HTTP_USER_AGENT", ""))
         except ServiceException as error:
             reply = responder.serialized(ActionResult(error))
         except HTTPException as error:
@@ -98,10 +99,18 @@ def _responder_class(service: str) -> Any:
     return getattr(importlib.import_module(f"moto.{module}"), name)
 
 
-def _corrected(account: Account, responder: Any, found: Corrections) -> Reply:
-    parsed = responder.automated_parameter_parsing
-    params = responder.params if parsed else json.loads(responder.body or "{}")
-    call = Call(account, responder.boto3_service_name, responder._get_action(), responder.region, params)
+def _through_the_weather(account: Account, responder: Any, user_agent: str) -> Reply:
+    service, operation = responder.boto3_service_name, responder._get_action()
+    found = REGISTRY.get((service, operation))
+    if not found and service not in EXPOSED_SERVICES:
+        reply: Reply = responder.call_action()
+        return reply
+    params = responder.params if responder.automated_parameter_parsing else json.loads(responder.body or "{}")
+    call = Call(account, service, operation, responder.region, params)
+    return expose(call, user_agent, partial(_corrected, responder, found or Corrections()))
+
+
+def _corrected(responder: Any, found: Corrections, call: Call) -> Reply:
     result: Any = next((early for check in found.before if (early := check(call)) is not None), None)
     if result is None and found.instead:
         result = found.instead[-1](call)

@@ -9,12 +9,12 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import unquote
-from xml.sax.saxutils import escape
 
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.sandbox.account import Account
-from trimtab.sandbox.dispatch import Reply, answer
+from trimtab.sandbox.dispatch import answer
 from trimtab.sandbox.isolation import HOST
+from trimtab.sandbox.replies import Reply, xml_error
 
 _NOT_PASSED_ON = ("content-length", "status", "connection")
 
@@ -37,6 +37,10 @@ class Gateway(ThreadingTCPServer):
         self.port: int = self.server_address[1]
         self.connections: set[socket.socket] = set()
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+
+    def service_actions(self) -> None:
+        """Ten times a second, so that what is due also happens while nobody calls."""
+        self.account.catch_up()
 
     def close(self) -> None:
         self.shutdown()
@@ -105,7 +109,4 @@ class _Connection(BaseHTTPRequestHandler):
         message = f"{type(error).__name__}: {error}"
         if "X-Amz-Target" in self.headers:
             return 501, {}, json.dumps({"__type": "SandboxError", "message": message})
-        detail = f"<Error><Code>SandboxError</Code><Message>{escape(message)}</Message></Error>"
-        if "/ec2/" in self.headers.get("Authorization", ""):
-            return 501, {}, f"<Response><Errors>{detail}</Errors></Response>"
-        return 501, {}, f"<ErrorResponse>{detail}</ErrorResponse>"
+        return xml_error(501, "SandboxError", message, ec2="/ec2/" in self.headers.get("Authorization", ""))

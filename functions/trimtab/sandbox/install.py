@@ -36,6 +36,7 @@ def install(account: Account, functions: Functions, settings: Settings) -> None:
         for machine in MACHINES:
             _create_machine(account, installation, machine, arns)
         _create_rules(account, installation)
+        account.user_agents.add(installation.user_agent)
 
 
 def scheduled_event(account: Account, installation: Installation, machine: str) -> dict[str, Any]:

@@ -7,16 +7,20 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import IO, Any
 
+from botocore.config import Config
+
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.model.installation import MACHINES, Installation
 from trimtab.model.settings import ANY, Settings
 from trimtab.sandbox import executions, install
 from trimtab.sandbox.account import MOTO_LOCK, Account
-from trimtab.sandbox.controls import Delays, Faults, Quotas
+from trimtab.sandbox.controls import Delays, Faults, Quotas, Weather
 from trimtab.sandbox.functions import Functions, HandlerCall, Invocation, Wrapper
 from trimtab.sandbox.gateway import Gateway
 from trimtab.sandbox.isolation import HOST, REGION, require_loopback, sealed_session
 from trimtab.sandbox.seed import plant
+from trimtab.sandbox.weather.exposure import SHELTERED
+from trimtab.sandbox.weather.rates import Traffic
 
 DEFAULT_SETTINGS = Settings(
     regions=("us-west-2", "eu-west-1"),
@@ -41,6 +45,7 @@ class Sandbox:
         via: str | None = None,
         settings: Settings | None = None,
         log: IO[str] | None = None,
+        rough: int | None = None,
     ) -> None:
         self.port = port
         self.instant = instant
@@ -49,6 +54,7 @@ class Sandbox:
         self.clock = self.account.clock
         self._via = require_loopback(via) if via else None
         self._log = log
+        self._rough = rough
         self._installed: dict[str, Settings] = {}
         self._clients: dict[tuple[str, str], Any] = {}
         self._closing = threading.Event()
@@ -80,10 +86,12 @@ class Sandbox:
         return f"http://{HOST}:{self.port}"
 
     def client(self, service: str, region: str = REGION) -> Any:
-        """A boto3 client that talks straight to the sandbox, never through `via`."""
+        """A boto3 client that talks straight to the sandbox, never through `via`, and sees the truth."""
         if (service, region) not in self._clients:
             session: Any = self.session
-            self._clients[service, region] = session.client(service, region_name=region)
+            self._clients[service, region] = session.client(
+                service, region_name=region, config=Config(user_agent_extra=SHELTERED)
+            )
         return self._clients[service, region]
 
     def install(self, settings: Settings) -> None:
@@ -104,6 +112,12 @@ class Sandbox:
         self.seed = plant(self.account)
         self.settings = settings or self._first_settings
         self.install(self.settings)
+        if self._rough is not None:
+            self.roughen(self._rough)
+
+    def roughen(self, seed: int) -> None:
+        """Every kind of bad weather at once, until the next reset."""
+        self.weather = Weather.rough(seed)
 
     def machine_arn(self, machine: str, installation: str | None = None) -> str:
         return install.machine_arn(self.account, self._installation(installation), machine)
@@ -118,6 +132,7 @@ class Sandbox:
 
     def wait_idle(self, timeout: float = 120) -> None:
         """Returns when no execution is running. An event starts its execution within PutEvents."""
+        self.account.catch_up()
         if running := executions.wait_idle(self.account, timeout):
             raise TrimtabError(f"Still running after {timeout:g} s: {', '.join(running)}")
 
@@ -156,6 +171,18 @@ class Sandbox:
         self.account.delays = delays
 
     @property
+    def weather(self) -> Weather:
+        return self.account.weather
+
+    @weather.setter
+    def weather(self, weather: Weather) -> None:
+        self.account.weather = weather
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.account.memory(Traffic)
+
+    @property
     def quotas(self) -> Quotas:
         return self.account.quotas
 
@@ -181,6 +208,8 @@ class Sandbox:
         return Installation(name or self.settings.installation)
 
     def _stop_executions(self) -> list[str]:
+        with MOTO_LOCK:
+            self.account.timeline.clear()  # or a late event could start another
         executions.stop_all(self.account)
         return executions.wait_idle(self.account, _PATIENCE)
 

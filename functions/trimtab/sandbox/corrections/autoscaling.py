@@ -1,5 +1,6 @@
 """Auto Scaling groups register and deregister their own instances, and nobody else's."""
 
+from functools import partial
 from typing import Any
 
 from moto.autoscaling.models import AutoScalingBackend
@@ -8,6 +9,7 @@ from trimtab.sandbox.account import Account
 from trimtab.sandbox.corrections import elb_instances, elbv2_targets
 from trimtab.sandbox.corrections.checks import at_most, require
 from trimtab.sandbox.corrections.registry import Call, Json, before, instead, replaces
+from trimtab.sandbox.weather.chance import Dice
 
 
 def _group(call: Call) -> Any:
@@ -26,17 +28,27 @@ def registrations_follow_membership(_: Any, backend: Any, name: str) -> None:
     ]
     wanted = {(parent, state.instance.id) for parent in parents for state in group.active_instances()}
     current: set[tuple[Any, str]] = getattr(group, "registrations", set())
-    for parent, instance in wanted - current:
-        if ":targetgroup/" in parent.arn:
-            elbv2_targets.register(account, parent, (instance, parent.port))
+    group.registrations = wanted
+    if joining := wanted - current:
+        register = partial(_register, account, group, joining)
+        drawn = Dice(account, "attachment", name).seconds(account.weather.attachment)
+        if delay := account.delays.attachment + drawn:
+            account.timeline.later(delay, register)
         else:
-            elb_instances.register(account, parent, instance)
+            register()
     for parent, instance in current - wanted:
         if ":targetgroup/" in parent.arn:
             elbv2_targets.deregister(account, parent, (instance, parent.port))
         else:
             parent.targets.pop(instance, None)
-    group.registrations = wanted
+
+
+def _register(account: Account, group: Any, joining: set[tuple[Any, str]]) -> None:
+    for parent, instance in joining & group.registrations:  # less any detached meanwhile
+        if ":targetgroup/" in parent.arn:
+            elbv2_targets.register(account, parent, (instance, parent.port))
+        else:
+            elb_instances.register(account, parent, instance)
 
 
 @before("autoscaling", "AttachLoadBalancerTargetGroups", "AttachLoadBalancers", "CreateAutoScalingGroup")

@@ -6,7 +6,6 @@ from typing import Any
 from moto.core.resource_tagging import TaggedResource
 from moto.rds.models import RDSBackend
 
-from trimtab.sandbox.corrections import rds_states  # noqa: F401 (its correction must run first)
 from trimtab.sandbox.corrections.checks import at_most, require
 from trimtab.sandbox.corrections.registry import Call, Json, before, instead, replaces
 

@@ -1,12 +1,9 @@
 """RDS takes time, on the virtual clock, and refuses what a busy database cannot do."""
 
-import heapq
-import itertools
 import uuid
 from collections.abc import Callable
 from typing import Any, cast
 
-from moto.core.utils import get_service_model
 from moto.rds.models import DBCluster, DBInstance
 
 from trimtab.sandbox.corrections.checks import require
@@ -20,15 +17,9 @@ NEW_INSTANCE = (
 )
 NEW_CLUSTER = ("CreateDBCluster", "RestoreDBClusterFromSnapshot", "RestoreDBClusterToPointInTime")
 
-_order = itertools.count()
-
-
-class _Timeline(list[tuple[float, int, Callable[[], None]]]):
-    """What RDS will have done, by when."""
-
 
 def later(call: Call, seconds: float, action: Callable[[], None]) -> None:
-    heapq.heappush(call.account.memory(_Timeline), (call.now + seconds, next(_order), action))
+    call.account.timeline.later(seconds, action)
 
 
 def keep_busy(call: Call, model: Any, status: str) -> None:
@@ -56,16 +47,6 @@ def require_available(database: Any) -> None:
     require_state(
         database, database.status in ("available", "storage-initialization", "storage-optimization")
     )
-
-
-# Declared first: the other RDS modules import this one.
-@before("rds", *get_service_model("rds").operation_names)
-@before("ec2", "DeleteSecurityGroup")
-@before("resourcegroupstaggingapi", "GetResources")
-def what_is_due_has_happened(call: Call) -> None:
-    timeline = call.account.memory(_Timeline)
-    while timeline and timeline[0][0] <= call.now:
-        heapq.heappop(timeline)[2]()
 
 
 # Reading a cluster's status does not change it, and a new instance has no endpoint.

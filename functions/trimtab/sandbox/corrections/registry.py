@@ -32,6 +32,11 @@ class Call:
     operation: str
     region: str
     params: Json  # as boto3 takes them; moto sees any change
+    as_of: float | None = None  # the moment that a stale read sees
+
+    @property
+    def is_write(self) -> bool:
+        return not self.operation.startswith(("Describe", "Get", "List", "Search", "Test"))
 
     @property
     def backend(self) -> Any:
@@ -42,7 +47,7 @@ class Call:
 
     @property
     def now(self) -> float:
-        return self.account.clock()
+        return self.account.clock() if self.as_of is None else self.as_of
 
     @property
     def timestamp(self) -> datetime:
