@@ -6,11 +6,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
+
+from trimtab.pacing import Limiter
 
 if TYPE_CHECKING:
     from types_boto3_acm import ACMClient
@@ -67,10 +70,17 @@ class Aws:
     sts: _Client[STSClient] = _Client("sts")
     tagging: _Client[ResourceGroupsTaggingAPIClient] = _Client("resourcegroupstaggingapi")
 
-    def __init__(self, session: boto3.Session, endpoint_url: str | None = None, user_agent: str = "") -> None:
+    def __init__(
+        self,
+        session: boto3.Session,
+        endpoint_url: str | None = None,
+        user_agent: str = "",
+        limiter: Limiter | None = None,
+    ) -> None:
         self.region: str = session.region_name
         self._session = session
         self._endpoint_url = endpoint_url
+        self._limiter = limiter or Limiter()
         self._config = Config(
             retries={"mode": "standard", "total_max_attempts": 6},
             connect_timeout=5,
@@ -96,6 +106,7 @@ class Aws:
                 self._clients[service, self.region] = cast(Any, self._session).client(
                     service, region_name=self.region, endpoint_url=self._endpoint_url, config=self._config
                 )
+                self._limiter.govern(self._clients[service, self.region])
             return self._clients[service, self.region]
 
 
@@ -134,5 +145,5 @@ def concurrently(function: Callable[[T], R], items: Iterable[T], threads: int = 
     if len(work) <= 1:
         return [function(item) for item in work]
     with ThreadPoolExecutor(min(threads, len(work))) as pool:
-        futures = [pool.submit(function, item) for item in work]
+        futures = [pool.submit(copy_context().run, function, item) for item in work]
     return [future.result() for future in futures]

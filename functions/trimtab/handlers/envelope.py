@@ -17,6 +17,7 @@ from trimtab.engine.failures import explain, is_passing
 from trimtab.handlers.runtime import Handler, Runtime
 from trimtab.model.errors import TrimtabError, TryAgain
 from trimtab.model.installation import METRICS_NAMESPACE
+from trimtab.pacing import within
 
 
 class Invocation(BaseModel):
@@ -50,7 +51,8 @@ def step_handler(runtime: Runtime, service: str, step: StepFunction, on_error: O
         )
         keys = {"step": invocation.step, "execution": invocation.execution, **_subject(invocation.state)}
         try:
-            result = step(context, invocation)
+            with within(context.seconds_left):
+                result = step(context, invocation)
         except (ClientError, BotoCoreError, TrimtabError) as error:
             logger.warning("step stopped", extra=keys | {"reason": explain(error)})
             if is_passing(error):

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import IO, Any
 
 import boto3
@@ -16,6 +16,7 @@ from trimtab.aws import Aws
 from trimtab.model.clock import Clock
 from trimtab.model.installation import Installation
 from trimtab.model.settings import SETTINGS_VARIABLE, Settings
+from trimtab.pacing import Limiter, Sleep
 
 Handler = Callable[[dict[str, Any], LambdaContext], dict[str, Any]]
 
@@ -27,14 +28,20 @@ class Runtime:
     endpoint_url: str | None = None
     clock: Clock = time.time
     log: IO[str] = field(default_factory=lambda: sys.stdout)  # log lines and metric records
+    sleep: Sleep = time.sleep  # passes time on `clock`
 
     @classmethod
     def from_environment(cls) -> "Runtime":
         gc.freeze()  # what the imports made is here to stay
         return cls(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE]), boto3.Session())
 
+    @cached_property
+    def limiter(self) -> Limiter:
+        return Limiter(self.clock, self.sleep)
+
     def connect(self) -> Aws:
-        return Aws(self.session, self.endpoint_url, Installation(self.settings.installation).user_agent)
+        user_agent = Installation(self.settings.installation).user_agent
+        return Aws(self.session, self.endpoint_url, user_agent, self.limiter)
 
 
 def entry_point(make_handler: Callable[[Runtime], Handler]) -> Handler:

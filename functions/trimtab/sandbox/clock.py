@@ -1,7 +1,8 @@
 """Virtual time: real time, plus what has been skipped.
 
 Time is skipped only while no execution is at work, and never past the next wake-up. So concurrent
-executions neither speed the clock up nor outlive one another's leases.
+executions neither speed the clock up nor outlive one another's leases. The exception is a handler's
+wait for a rate limit, which advances the clock at once.
 """
 
 import math

@@ -19,6 +19,8 @@ from trimtab.handlers.runtime import Handler, Runtime
 from trimtab.model.clock import Clock
 from trimtab.model.installation import FUNCTION_TIMEOUT, Function
 from trimtab.model.settings import Settings
+from trimtab.pacing import Limiter
+from trimtab.sandbox.clock import VirtualClock
 from trimtab.sandbox.isolation import sealed_session
 
 Json = dict[str, Any]
@@ -87,7 +89,7 @@ class _Log(io.TextIOBase):
 
 
 class Functions:
-    def __init__(self, url: str, clock: Clock, log: IO[str] | None) -> None:
+    def __init__(self, url: str, clock: VirtualClock, log: IO[str] | None) -> None:
         self.endpoint_url = url
         self.log = log
         self.timeout: float = FUNCTION_TIMEOUT
@@ -97,6 +99,7 @@ class Functions:
         self.deployed: dict[str, tuple[Settings, Function]] = {}  # by ARN
         self._clock = clock
         self._handlers: dict[tuple[Settings, Function, str], Handler] = {}
+        self._limiters: list[Limiter] = []
         self._building = threading.Lock()
         self._session = sealed_session(url)
         # Clients copy the session's hooks when they are made, so these two stand in for later ones.
@@ -107,6 +110,8 @@ class Functions:
         self.timeout = FUNCTION_TIMEOUT
         for collection in (self.invocations, self.wrappers, self.hooks, self.deployed):
             collection.clear()
+        for limiter in self._limiters:  # handlers outlive a reset, as their clients are slow to make
+            limiter.reset()
 
     def invoke(self, arn: str, event: Json) -> Any:
         if arn not in self.deployed:
@@ -137,7 +142,9 @@ class Functions:
         with self._building:
             if key not in self._handlers:
                 log = cast(IO[str], _Log(self))
-                runtime = Runtime(settings, self._session, self.endpoint_url, self._clock, log)
+                clock = self._clock
+                runtime = Runtime(settings, self._session, self.endpoint_url, clock, log, clock.advance)
+                self._limiters.append(runtime.limiter)
                 self._handlers[key] = importlib.import_module(function.module).make_handler(runtime)
             return self._handlers[key]
 
