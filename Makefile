@@ -28,7 +28,7 @@ export CDK_DISABLE_CLI_TELEMETRY := true
 INSTALL := $(BIN)/python -m pip install -qq --no-compile -c constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crash test-deploy lint bench synth $(REAL_GOALS)
+.PHONY: demo test test-slow test-crash test-deploy simulate lint bench synth $(REAL_GOALS)
 
 demo: .venv/.runtime
 	$(BIN)/trimtab demo
@@ -44,6 +44,12 @@ test-crash: .venv/.dev
 
 test-deploy: .venv/.dev $(TOOLS)/.cdk $(TOOLS)/.iam $(TOOLS)/.ministack
 	$(BIN)/pytest -q -m "deploy or slow" tests/infra
+
+HISTORIES ?= 50
+SEED ?= 0
+JOBS ?= 2
+simulate: .venv/.dev
+	$(BIN)/python -m tests.simulation --histories $(HISTORIES) --seed $(SEED) --jobs $(JOBS) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,237 @@
+"""What AWS truly holds, copied straight from moto's backends, and where it sends a request."""
+
+import copy
+import math
+from dataclasses import dataclass
+from functools import cache
+from ipaddress import ip_address, ip_network
+from urllib.parse import parse_qs
+
+from trimtab.sandbox.account import MOTO_LOCK
+
+OUTSIDER = "203.0.113.9"
+CLIENTS = ("10.1.0.9", "10.2.0.9", "10.3.0.9", "10.9.0.9", OUTSIDER)
+PORTS = (80, 443)
+PATHS = ("/", "/api", "/v2", "/admin", "/theirs")
+_OWNER, _KEY = "trimtab:deployment", "trimtab:resource"
+
+
+@dataclass(frozen=True)
+class Rule:
+    arn: str
+    owner: str | None
+    priority: float  # infinite for a listener's own action
+    hosts: frozenset
+    paths: frozenset
+    weights: dict  # by group ARN
+    status: int | None
+    signs_in: bool
+
+    @property
+    def is_routing(self):
+        """Neither a listener's own action, nor one that only attaches a group."""
+        return self.priority < math.inf and not any(host.endswith(".invalid") for host in self.hosts)
+
+    def matches(self, host, path):
+        conditional = self.hosts or self.paths or self.priority == math.inf
+        return conditional and host in (self.hosts or [host]) and path in (self.paths or [path])
+
+
+@dataclass(frozen=True)
+class Listener:
+    arn: str
+    rules: list  # in the order tried
+
+
+@dataclass(frozen=True)
+class Balancer:
+    arn: str
+    owner: str | None
+    host: str
+    scheme: str
+    protected: bool
+    ready_at: float
+    firewalls: tuple
+    listeners: dict  # by port
+
+
+@dataclass(frozen=True)
+class Group:
+    arn: str
+    owner: str | None
+    key: str
+    port: int
+    targets: dict  # when the first health check ends, by address and port; none that is draining
+
+    @property
+    def addresses(self):
+        return {address for address, _ in self.targets}
+
+    def healthy(self, now, sick):
+        return {key[0] for key, checked in self.targets.items() if checked <= now and sick.isdisjoint(key)}
+
+
+@dataclass(frozen=True)
+class Firewall:
+    id: str
+    owner: str | None
+    key: str
+    ingress: frozenset  # ports with their ranges
+
+
+@dataclass(frozen=True)
+class Record:
+    owner: str | None
+    answer: str
+    content: dict
+
+
+@dataclass(frozen=True)
+class Database:
+    id: str
+    owner: str | None
+    key: str
+    host: str
+    protected: bool
+    retained: bool
+    firewalls: tuple
+
+
+@dataclass(frozen=True)
+class World:
+    balancers: dict  # by host
+    groups: dict
+    firewalls: dict
+    records: dict  # by name
+    databases: dict  # none that is being deleted
+    snapshots: dict  # the database of each that outlasts it
+
+    def rules(self):
+        listeners = (listener for one in self.balancers.values() for listener in one.listeners.values())
+        return [rule for listener in listeners for rule in listener.rules]
+
+    def balancer_at(self, name):
+        return self.balancers.get(self.records[name].answer) if name in self.records else None
+
+    def clients(self, guarded, port):
+        """Those whom the security groups of a load balancer or database let in."""
+        ingress = [
+            rule for one in guarded.firewalls if one in self.firewalls for rule in self.firewalls[one].ingress
+        ]
+        public = getattr(guarded, "scheme", None) == "internet-facing"
+        return admitted([cidr for opened, cidr in ingress if opened == port], public)
+
+
+def rule_for(balancer, name, port, path):
+    listener = balancer and balancer.listeners.get(port)
+    return listener and next(rule for rule in listener.rules if rule.matches(name, path))
+
+
+def admitted(ranges, public):
+    return {client for cidr in ranges for client in _within(cidr) if public or client != OUTSIDER}
+
+
+@cache
+def _within(cidr):
+    return [client for client in CLIENTS if ip_address(client) in ip_network(cidr)]
+
+
+def look(sandbox):
+    with MOTO_LOCK:
+        elbv2, ec2, route53, rds = map(sandbox.account.backend, ("elbv2", "ec2", "route53", "rds"))
+        tags = elbv2.tagging_service.tags
+        balancers = [_balancer(one, tags) for one in elbv2.load_balancers.values()]
+        return World(
+            {balancer.host: balancer for balancer in balancers},
+            {arn: _group(group, tags.get(arn, {})) for arn, group in elbv2.target_groups.items()},
+            {one.id: _firewall(one) for one in ec2.groups[sandbox.seed.vpc].values()},
+            _records([stored.record for stored in route53.get_hosted_zone(sandbox.seed.zone).rrsets]),
+            {name: _database(name, one) for name, one in rds.databases.items() if one.status != "deleting"},
+            {
+                name: one.db_instance_identifier
+                for name, one in rds.database_snapshots.items()
+                if one.snapshot_type != "automated"
+            },
+        )
+
+
+def _bare(host):
+    return host.lower().rstrip(".").removeprefix("dualstack.")
+
+
+def _balancer(model, tags):
+    listeners = {}
+    for arn, listener in model.listeners.items():
+        rules = [
+            _rule(one, tags.get(arn if one.is_default else one.arn, {})) for one in listener.rules.values()
+        ]
+        listeners[int(listener.port)] = Listener(arn, sorted(rules, key=lambda rule: rule.priority))
+    return Balancer(
+        model.arn,
+        tags.get(model.arn, {}).get(_OWNER),
+        _bare(model.dns_name),
+        model.scheme,
+        model.attrs.get("deletion_protection.enabled") == "true",
+        model.ready_at,
+        tuple(model.security_groups),
+        listeners,
+    )
+
+
+def _rule(model, tags):
+    values = {condition["Field"]: condition.get("Values", ()) for condition in model.conditions}
+    actions = {action.data["Type"]: action.data for action in model.actions}
+    groups = actions.get("forward", {}).get("ForwardConfig", {}).get("TargetGroups", [])
+    fixed = actions.get("fixed-response")
+    return Rule(
+        model.arn,
+        tags.get(_OWNER),
+        math.inf if model.is_default else int(model.priority),
+        frozenset(values.get("host-header", ())),
+        frozenset(values.get("path-pattern", ())),
+        {group["TargetGroupArn"]: int(group.get("Weight", 1)) for group in groups},
+        fixed and int(fixed["FixedResponseConfig"]["StatusCode"]),
+        any(kind.startswith("authenticate") for kind in actions),
+    )
+
+
+def _group(model, tags):
+    targets = {
+        key: max(target.checked_at, getattr(model, "checked_at", 0))
+        for key, target in model.targets.items()
+        if target.drained_at is None
+    }
+    return Group(model.arn, tags.get(_OWNER), tags.get(_KEY, "").rpartition("/")[2], model.port, targets)
+
+
+def _firewall(model):
+    tags = {tag["key"]: tag["value"] for tag in model.get_tags()}
+    ingress = frozenset((rule.from_port, rule.cidr_ipv4) for rule in model.ingress_rules if rule.cidr_ipv4)
+    return Firewall(model.id, tags.get(_OWNER), tags.get(_KEY, ""), ingress)
+
+
+def _records(contents):
+    owners, records = {}, {}
+    for content in contents:
+        if "._trimtab." in content["Name"]:
+            marker = parse_qs(content["ResourceRecords"][0]["Value"].replace('" "', "").strip('"'))
+            owners[marker["name"][0]] = marker["deployment"][0]
+    for content in contents:
+        if content["Type"] in ("A", "CNAME"):
+            name, alias = _bare(content["Name"]), content.get("AliasTarget")
+            answer = alias["DNSName"] if alias else content["ResourceRecords"][0]["Value"]
+            records[name] = Record(owners.get(name), _bare(answer), copy.deepcopy(content))
+    return records
+
+
+def _database(name, model):
+    tags = {tag["Key"]: tag["Value"] for tag in model.tags}
+    return Database(
+        name,
+        tags.get(_OWNER),
+        tags.get(_KEY, "").rpartition("/")[2],
+        _bare(model.address),
+        bool(model.deletion_protection),
+        "trimtab:retained" in tags,
+        tuple(model.vpc_security_group_ids),
+    )

@@ -1,0 +1,98 @@
+"""The simulation's three deployments: a few settings each, and the spec that they stand for."""
+
+DEFAULTS = {
+    "site": {
+        "key": "main",
+        "scheme": "internal",
+        "allow_from": ["10.1.0.0/16"],
+        "protected": False,
+        "names": ["site"],
+        "listeners": [80],
+        "group": "app",
+        "port": 8080,
+        "targets": [],
+        "green_targets": ["10.0.10.9"],
+        "weights": None,  # of the first group and green, on the listeners' own action
+        "rules": {},  # by paths, with commas between: a status, "first", "green" or "external"
+    },
+    "guest": {"names": ["guest"], "group": "app", "port": 8080, "targets": []},
+    "data": {
+        "key": "orders",
+        "on_delete": "retain",
+        "protected": False,
+        "allow_from": ["10.1.0.0/16"],
+        "names": [],
+    },
+}
+_SUBNETS = ["private-a", "private-b"]
+# Each poll of a wait that is bound to fail costs CPU.
+_TIMEOUTS = {"healthy": 45, "retire": 120}
+
+
+def build(name, settings):
+    parts = {"site": _site, "guest": _guest, "data": _data}[name](settings)
+    return {"version": 1, "name": name, "timeouts": _TIMEOUTS, **parts}
+
+
+def uses_green(settings):
+    return bool(settings.get("weights") or {"green", "external"} & set(settings.get("rules", {}).values()))
+
+
+def _hosts(settings):
+    return [f"{label}.example.com" for label in settings["names"]]
+
+
+def _group(port, targets):
+    return {"target_type": "ip", "port": port, "targets": targets, "drain": 5}
+
+
+def _action(choice, first):
+    if isinstance(choice, int):
+        return {"fixed_response": choice}
+    if choice == "external":
+        return {"forward": {"groups": {first: 100, "green": 0}, "weights": "external"}}
+    return {"forward": first if choice == "first" else choice}
+
+
+def _site(settings):
+    first, weights = settings["group"], settings["weights"]
+    groups = {first: _group(settings["port"], settings["targets"])}
+    if uses_green(settings):
+        groups["green"] = _group(8080, settings["green_targets"])
+    forward = {"groups": {first: weights[0], "green": weights[1]}} if weights else first
+    rules = [{"paths": paths.split(","), **_action(to, first)} for paths, to in settings["rules"].items()]
+    extras = {80: {"rules": rules}, 443: {"certificate": "*.example.com"}}
+    balancer = {
+        "scheme": settings["scheme"],
+        "subnets": _SUBNETS if settings["scheme"] == "internal" else ["public-a", "public-b"],
+        "allow_from": settings["allow_from"],
+        "deletion_protection": settings["protected"],
+        "dns": _hosts(settings),
+        "listeners": [{"port": port, "forward": forward, **extras[port]} for port in settings["listeners"]],
+        "target_groups": groups,
+    }
+    return {"load_balancers": {settings["key"]: balancer}}
+
+
+def _guest(settings):
+    rule = {"hosts": _hosts(settings), "forward": settings["group"]}
+    balancer = {
+        "existing": {"tags": {"trimtab:deployment": "site"}},
+        "dns": _hosts(settings),
+        "listeners": [{"port": 80, "existing": True, "rules": [rule]}],
+        "target_groups": {settings["group"]: _group(settings["port"], settings["targets"])},
+    }
+    return {"load_balancers": {"shared": balancer}}
+
+
+def _data(settings):
+    database = {
+        "engine": "postgres",
+        "instance_class": "db.t4g.medium",
+        "subnets": _SUBNETS,
+        "allow_from": settings["allow_from"],
+        "on_delete": settings["on_delete"],
+        "deletion_protection": settings["protected"],
+    }
+    records = [{"name": host, "database": settings["key"], "ttl": 60} for host in _hosts(settings)]
+    return {"databases": {settings["key"]: database}, "records": records}
