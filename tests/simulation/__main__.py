@@ -70,9 +70,7 @@ def _summarise(trials, unplayed):
     )
     firsts = [trial.result.violations[0] for trial in trials if trial.result.violations]
     cpu = sum(trial.cpu_seconds for trial in trials)
-    print(
-        f"histories: {len(trials)}, of which {len(firsts)} broke a promise; {unplayed} more could not be played"
-    )
+    print(f"histories: {len(trials)} played, {len(firsts)} broke a promise, {unplayed} could not be played")
     print(f"broken: {_listed(Counter(f'{one.kind} (promise {one.promise})' for one in firsts))}")
     print(f"requests: {counts['requests']}")
     print(f"checked: {counts['writes']} writes, {counts['convergences']} convergences")

@@ -38,7 +38,8 @@ class _Author:
         self.names = {"site": 3}
 
     def history(self):
-        self.names |= {name: 2 for name in ("guest", "data") if self.maybe(0.45)}
+        # Some histories dwell on one deployment, as rare sequences need many requests to the same one.
+        self.names |= {name: self.chance.choice([2, 6]) for name in ("guest", "data") if self.maybe(0.45)}
         for name in self.names:
             self.create(name)
         episodes = {
@@ -76,9 +77,12 @@ class _Author:
 
     def act(self, name):
         if name not in self.deployed:
-            return self.apply(name, {})
+            return self.create(name) if name == "data" else self.apply(name, {})
         actions = {self.change: 6, self.destroy: 1.5, self.rollback: 0.7, self.reconcile: 0.5}
-        actions |= {self.destroy: 4} if name == "data" else {self.register: 1.5, self.deregister: 0.7}
+        if name != "data":
+            actions |= {self.register: 1.5, self.deregister: 0.7}
+        elif self.steps[-1].get("to") == name and "set" in self.steps[-1]:
+            actions[self.destroy] = 12  # people change a database's policy with its end in mind
         return self.pick(actions)(name)
 
     def second_thoughts(self, name):
@@ -89,11 +93,12 @@ class _Author:
             self.interrupt(first)
 
     def paused_burst(self, name):
+        if name not in self.deployed:
+            self.act(name)
         self.add("pause", name)
         if self.maybe(0.15):
             self.interrupt(len(self.steps) - 1)
-        self.act(name)
-        for _ in range(self.chance.randint(1, 2)):
+        for _ in range(self.pick({2: 2, 3: 1})):
             self.act(name)
         self.add("resume", name)
 
@@ -140,10 +145,17 @@ class _Author:
 
     def create(self, name):
         if name == "data":
-            return self.apply(name, {"on_delete": self.pick({"delete": 3, "snapshot": 2, "retain": 1})})
+            policy = self.pick({"delete": 4, "snapshot": 2, "retain": 1})
+            unprotected = {"protected": False} if self.settings[name]["protected"] else {}
+            return self.apply(name, {"on_delete": policy, **unprotected})
         source = self.pick({"spec": 4, "register": 3, "hand": 2})
         self.apply(name, {"targets": _LISTED[:1]} if source == "spec" else {})
-        return {"spec": lambda _: None, "register": self.register, "hand": self.add_target}[source](name)
+        if source == "register":
+            self.register(name)
+        elif source == "hand":
+            self.add_target(name)
+            self.add("wait", seconds=20)
+        return None
 
     def apply(self, name, changes):
         self.undoings[name] = {setting: self.settings[name][setting] for setting in changes}
@@ -236,7 +248,6 @@ class _Author:
         self.add(
             "add_target", name, group=self.settings[name]["group"], target=f"10.0.11.{len(self.steps) + 4}"
         )
-        self.add("wait", seconds=20)
 
     def trouble(self, name):
         settings = self.settings[name]
@@ -251,7 +262,6 @@ class _Author:
         kind = self.pick(kinds)
         if kind == "add_target":
             self.add_target(name)
-            self.steps.pop()
         elif kind == "sicken":
             green = settings["green_targets"] if uses_green(settings) else []
             ports = [port for port in (8081, 8082) if port != settings["port"]]

@@ -54,7 +54,7 @@ class Player:
     def __init__(self, sandbox, weather=None, trace=None):
         sandbox.reset()
         sandbox.via = sandbox.log = None
-        sandbox.delays = Delays(health=8, database=8)
+        sandbox.delays = Delays(health=2, database=5)  # each further poll costs CPU
         if weather is not None:
             sandbox.roughen(weather)
         random.seed(weather or 0)  # the jitter of retries
@@ -200,6 +200,7 @@ class Player:
         except BaseException:
             self._retrying.add(execution)
             raise
+        self._note(f"  Admit: {str(result.get('cause') or '')[:400]}")
         self._admitted.add(execution)
         return result
 

@@ -26,10 +26,7 @@ def trespasses(write):
 
 def _target(write, identity):
     owner, key, address = identity
-    held, holds = (
-        {one.arn for one in world.groups.values() if (one.owner, one.key) == (owner, key) and address in one.addresses}
-        for world in (write.before, write.after)
-    )  # fmt: skip
+    held, holds = (_holders(world, *identity) for world in (write.before, write.after))
     if not held or holds:
         return None
     if any(key not in wish.groups or (key, address) in wish.deregistered for wish in write.live[owner]):
@@ -37,6 +34,11 @@ def _target(write, identity):
     if held <= write.after.groups.keys():
         return f"{address} was deregistered from {owner}'s {key}"
     return None if address in write.unseen else f"{address} went with {owner}'s old {key}"
+
+
+def _holders(world, owner, key, address):
+    groups = (group for group in world.groups.values() if (group.owner, group.key) == (owner, key))
+    return {group.arn for group in groups if address in group.addresses}
 
 
 def _went_with_its_listener(write, arn):

@@ -76,7 +76,8 @@ def _wrong_request_ids(sent, what, ending, events, rows):
     """A report with no `request_id` passes."""
     own = [event for event in events if event["execution"] == sent.execution]
     reports = [*rows[:1], *(event for event in own if event.get("revision") == sent.revision)]
-    reports += [ending.output] if ending.output and _is_about(ending, sent) else []
+    if ending.output and (sent.revision is None or _is_about(ending, sent)):
+        reports.append(ending.output)
     for report in reports:
         if report.get("request_id") not in (None, sent.id):
             yield "wrong request id", f"{what} is {sent.id}, and a report of it says {report['request_id']}"
