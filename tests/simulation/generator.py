@@ -32,7 +32,7 @@ class _Author:
         self.chance = chance
         self.steps = []
         self.settings = copy.deepcopy(DEFAULTS)
-        self.deployed = set()
+        self.deployed, self.changed = set(), set()
         self.registered = {"site": [], "guest": []}
         self.undoings = {}  # by deployment: the settings before its last apply
         self.names = {"site": 3}
@@ -44,8 +44,8 @@ class _Author:
             self.create(name)
         episodes = {
             self.act: 2,
-            self.second_thoughts: 4,
-            self.paused_burst: 3,
+            self.second_thoughts: 5,
+            self.paused_burst: 2.5,
             self.overlap: 3,
             self.change_amid_trouble: 4,
             self.crash: 1,
@@ -78,7 +78,8 @@ class _Author:
     def act(self, name):
         if name not in self.deployed:
             return self.create(name) if name == "data" else self.apply(name, {})
-        actions = {self.change: 6, self.destroy: 1.5, self.rollback: 0.7, self.reconcile: 0.5}
+        actions = {self.change: 6, self.destroy: 1.5, self.reconcile: 0.5}
+        actions |= {self.rollback: 1} if name in self.changed else {}
         if name != "data":
             actions |= {self.register: 1.5, self.deregister: 0.7}
         elif self.steps[-1].get("to") == name and "set" in self.steps[-1]:
@@ -86,7 +87,11 @@ class _Author:
         return self.pick(actions)(name)
 
     def second_thoughts(self, name):
-        self.act(name)
+        if name in self.deployed and self.maybe(0.5):
+            # These take a write or two, so the undoing comes while reads still lag.
+            self.change(name, favoured=("targets", "allow_from", "rules"))
+        else:
+            self.act(name)
         first = len(self.steps)
         self.undo(name)
         if self.maybe(0.3):
@@ -166,6 +171,7 @@ class _Author:
     def change(self, name, favoured=()):
         weights = {key: weight * (3 if key in favoured else 1) for key, weight in _SETTINGS[name].items()}
         chosen = [self.pick(weights) for _ in range(self.pick({1: 4, 2: 1}))]
+        self.changed.add(name)
         self.apply(name, {setting: self.another(name, setting) for setting in chosen})
 
     def another(self, name, setting):
@@ -211,7 +217,7 @@ class _Author:
             self.deregister(name)
         elif last["do"] != "apply":
             self.act(name)
-        elif "set" not in last:
+        elif "set" not in last or name not in self.changed:
             self.destroy(name)
         elif self.maybe(0.5):
             self.rollback(name)
