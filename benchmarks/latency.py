@@ -1,4 +1,4 @@
-"""How much of its calls' time a run overlaps, when each call takes 100 ms longer."""
+"""How long an unchanged run takes when each call takes 100 ms longer, and what holds it up."""
 
 import statistics
 import time
@@ -6,25 +6,25 @@ import time
 from benchmarks.report import Report
 from benchmarks.rig import Rig
 from benchmarks.workloads import wide
-from tests.support.proxy import ALWAYS, PLUMBING, Fault
+from tests.support.proxy import ALWAYS, Fault
 
 _DELAY = 0.1
 _RUNS = 5
+_ELB_BURST, _ELB_PER_SECOND = 40, 10
 
 
 def measure(rig: Rig, report: Report) -> None:
     rig.reset()
     request = {"spec": wide(rig.sandbox.seed)}
     rig.measure(request)
-    rows = []
-    for store, spared in (("included", ()), ("excluded", PLUMBING)):
-        rig.proxy.reset()
-        delay = Fault("pass", times=ALWAYS, before=lambda _: time.sleep(_DELAY))
-        delay.when = lambda call, spared=spared: call.service not in spared
-        rig.proxy.faults.append(delay)
-        wall = statistics.median(rig.measure(request).wall for _ in range(_RUNS))
-        calls = delay.fired // _RUNS
-        share = wall / (calls * _DELAY)
-        rows.append((store, calls, calls * _DELAY, wall, f"{share:.1%}"))
-        report.at_most(f"100 ms a call, store calls {store}: % of the time in sequence", 100 * share, 25)
-    report.table(("Store calls", "Calls delayed", "In sequence, s", "Wall s", "Share"), rows)
+    rig.proxy.faults.append(Fault("pass", times=ALWAYS, before=lambda _: time.sleep(_DELAY)))
+    costs = [rig.measure(request) for _ in range(_RUNS)]
+    calls = len(rig.proxy.calls)
+    least = (sum(call.service == "elbv2" for call in rig.proxy.calls) - _ELB_BURST) / _ELB_PER_SECOND
+    total = statistics.median(cost.wall + cost.paced for cost in costs)
+    paced = statistics.median(cost.paced for cost in costs)
+    report.at_most("100 ms a call: times the least that ELB's rate limit allows", total / least, 2)
+    report.table(
+        ("Calls", "In sequence, s", "Least that ELB allows, s", "Run, s", "Of which paced, s"),
+        [(calls, calls * _DELAY, least, total, paced)],
+    )

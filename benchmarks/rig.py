@@ -22,6 +22,7 @@ from trimtab.model.settings import SETTINGS_VARIABLE
 from trimtab.sandbox.server import Sandbox
 
 _PATIENCE = 900
+_REST = 10  # seconds before each request, so that it does not pay for the last one's calls
 _MODULES = {function.name: function.module for function in FUNCTIONS}
 
 
@@ -36,6 +37,7 @@ class Cost:
     start_cpu: float = 0
     start_wall: float = 0
     asleep: float = 0
+    paced: float = 0  # the part of `asleep` that functions spent waiting for a rate limit
     peak_mib: float = 0
     # Trimtab's own machinery.
     store_calls: int = 0  # to the table, the state machines and the bus
@@ -80,6 +82,7 @@ class Rig:
     def measure(self, request: Json, machine: str = "reconcile") -> Cost:
         """Runs a request, and every execution that it starts, to the end."""
         self._cost = cost = Cost()
+        self.sandbox.clock.advance(_REST)
         self.proxy.calls.clear()
         self.sandbox.wrappers.append(self._invoke)
         began, virtual_began = time.monotonic(), self.sandbox.clock()
@@ -111,6 +114,7 @@ class Rig:
             assert worker.stdin
             print(json.dumps({"event": event, "now": self.sandbox.clock()}), file=worker.stdin, flush=True)
             reply = _answer(worker)
+            self.sandbox.clock.advance(reply["used"].get("paced", 0))
         with self._counting:
             cost = self._cost
             cost.invocations += 1

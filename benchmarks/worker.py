@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import sys
+import threading
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -18,18 +19,19 @@ class Worker:
     def __init__(self, module: str) -> None:
         self._skipped = 0.0  # how far the sandbox's clock is ahead
         self._began = 0.0
+        self._skipping = threading.Lock()
         self._log = io.StringIO()
         self._used: dict[str, float] = defaultdict(int)
         self._table_calls: list[tuple[str, bytes, Any]] = []
         self._sizes: dict[str, int] = {}
         make_handler = importlib.import_module(module).make_handler
         runtime = Runtime.from_environment()
-        runtime = replace(runtime, clock=lambda: time.time() + self._skipped, log=self._log)
+        runtime = replace(runtime, clock=lambda: time.time() + self._skipped, log=self._log, sleep=self._skip)
         self._watch(runtime.session)
         self._handler = make_handler(runtime)
 
     def get_remaining_time_in_millis(self) -> int:
-        return int(1000 * (self._began + FUNCTION_TIMEOUT - time.monotonic()))
+        return int(1000 * (self._began + FUNCTION_TIMEOUT - time.monotonic() - self._used["paced"]))
 
     def invoke(self, event: Any, now: float) -> dict[str, Any]:
         self._skipped, self._began, cpu = now - time.time(), time.monotonic(), time.process_time()
@@ -48,6 +50,11 @@ class Worker:
         self._log.seek(0)
         self._log.truncate()
         return reply | {"used": self._used, "log": log}
+
+    def _skip(self, seconds: float) -> None:
+        with self._skipping:
+            self._skipped += seconds
+            self._used["paced"] += seconds
 
     def _watch(self, session: Any) -> None:
         make_client = session.client
