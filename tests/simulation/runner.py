@@ -8,6 +8,8 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cache
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from tests.simulation import executions, hands, specs
 from tests.simulation.oracle.oracle import Oracle
@@ -21,6 +23,8 @@ from trimtab.sandbox.functions import Crash
 from trimtab.store.store import Store
 
 _PATIENCE = 120  # real seconds
+_INVOCATION_SECONDS = 0.125
+_EPOCH = 1_798_000_000.0
 
 
 @dataclass
@@ -33,7 +37,10 @@ class Result:
 
 def play(sandbox, steps, weather=None, trace=None):
     """Resets the sandbox first. `weather` is a seed for rough weather, or None for calm."""
-    return Player(sandbox, weather, trace).play(steps)
+    # The weather follows the clock and the times in tags, so neither may depend on real time.
+    stopped = time.monotonic()
+    with patch("trimtab.sandbox.clock.time", SimpleNamespace(time=lambda: _EPOCH, monotonic=lambda: stopped)):
+        return Player(sandbox, weather, trace).play(steps)
 
 
 def replay(sandbox, steps, weather=None):
@@ -174,6 +181,7 @@ class Player:
 
     def _around_invocation(self, _, event, proceed):
         execution = event["execution"]
+        self.sandbox.clock.advance(_INVOCATION_SECONDS)
         if execution not in self._admitted and "-janitor:" not in execution:
             return self._admit(execution, proceed)
         try:

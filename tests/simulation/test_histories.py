@@ -8,7 +8,9 @@ from tests.simulation.shrinker import shrink
 from tests.simulation.steps import as_test, count_requests
 
 
-@pytest.mark.parametrize("seed", [4, 5, *(pytest.param(n, marks=pytest.mark.slow) for n in range(100, 150))])
+@pytest.mark.parametrize(
+    "seed", [37, 83, *(pytest.param(n, marks=pytest.mark.slow) for n in range(100, 150))]
+)
 def test_a_random_history_breaks_no_promise(sandbox, seed):
     trial = try_seed(sandbox, seed)
     assert not trial.result.violations, trial.report
