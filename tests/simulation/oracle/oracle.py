@@ -91,7 +91,7 @@ class Oracle:
             live={name: wishes.since(marks[name]) for name, wishes in self.wishes.items()},
             past={name: wishes.all() for name, wishes in self.wishes.items()},
             sick=frozenset(self._sandbox.faults.unhealthy),
-            unseen=frozenset(thing for thing, at in self._news.items() if at >= busy_since - self._lag),
+            unseen=frozenset(thing for thing, at in self._news.items() if at > busy_since - self._lag),
             foreign=frozenset(self._foreign),
             cached=frozenset(key for key, until in self._cached.items() if until > now),
         )
@@ -128,7 +128,7 @@ class Oracle:
             if (ending.output or {}).get("outcome") in ("converged", "destroyed"):
                 name = ending.output["deployment"]
                 in_force = max(row["number"] for row in self.wishes[name].rows if row["outcome"] != "refused")
-                undisturbed = self._disturbed_at[name] < ending.started - self._lag
+                undisturbed = self._disturbed_at[name] <= ending.started - self._lag
                 if undisturbed and ending.output["revision"] == in_force:
                     names.add(name)
         return sorted(names)
