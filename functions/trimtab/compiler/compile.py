@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from trimtab.compiler.advice import add_advice
 from trimtab.compiler.builder import Builder
 from trimtab.compiler.databases import add_databases
 from trimtab.compiler.dns import add_dns
@@ -21,6 +22,7 @@ def compile_spec(
     add_load_balancers(builder)
     add_databases(builder)
     add_dns(builder)
+    add_advice(builder)
     uses = Counter(node.identity for node in builder.nodes.values())
     for node in builder.nodes.values():
         if uses[node.identity] > 1 and known(node.name):
