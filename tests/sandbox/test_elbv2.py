@@ -156,7 +156,7 @@ def test_rules_are_limited_and_priorities_swap(sandbox, build, refused):
     api.set_rule_priorities(RulePriorities=[{"RuleArn": one, "Priority": 2}, {"RuleArn": two, "Priority": 1}])
     assert [rule["RuleArn"] for rule in api.describe_rules(ListenerArn=listener)["Rules"]][:2] == [two, one]
     refused(
-        INVALID, api.modify_rule, RuleArn=one, Conditions=[{"Field": "path-pattern", "Values": list("abcd")}]
+        INVALID, api.modify_rule, RuleArn=one, Conditions=[{"Field": "path-pattern", "Values": [*"abcdef"]}]
     )
     sandbox.quotas.target_groups_per_load_balancer = 1
     refused(

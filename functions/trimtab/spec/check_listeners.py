@@ -11,8 +11,8 @@ from trimtab.spec.target_groups import GROUP_PROTOCOLS, HTTP_PROTOCOLS, TargetGr
 MAX_RULES = 100
 MAX_LISTENERS = 50
 MAX_VALUES_IN_RULE = 5
-MAX_VALUES_IN_CONDITION = 3
-MAX_WILDCARDS = 5
+MAX_VALUES_IN_CONDITION = 3  # where the importers split a rule; AWS counts only the whole rule's
+MAX_WILDCARDS = 6
 MAX_REDIRECT_PATH = 128
 
 _PROTOCOLS = {**GROUP_PROTOCOLS, "classic": ("HTTP", "HTTPS", "TCP", "SSL")}
@@ -208,18 +208,11 @@ def _what_it_matches(rule: Rule) -> Hashable:
 @check
 def _conditions(rule: Rule, at: Place) -> None:
     query = [f"{key}={value}" for key, values in rule.query.items() for value in values]
-    conditions = [
-        *((at[name], getattr(rule, name)) for name in ("hosts", "paths", "methods", "source_ips")),
-        *((at["headers"][name], values) for name, values in rule.headers.items()),
-        (at["query"], query),
-    ]
-    for place, values in conditions:
-        if len(values) > MAX_VALUES_IN_CONDITION:
-            place.refuse(f"AWS allows {MAX_VALUES_IN_CONDITION} values in a condition", "split the rule")
     for name in rule.headers:
         if name.lower() == "host":
             at["headers"][name].refuse("AWS does not match the host as a header", "use hosts")
-    every = [value for _, values in conditions for value in values]
+    headers = [value for values in rule.headers.values() for value in values]
+    every = [*rule.hosts, *rule.paths, *rule.methods, *rule.source_ips, *headers, *query]
     if not every:
         at.refuse("needs a condition", f"add {either(CONDITIONS)}")
     if len(every) > MAX_VALUES_IN_RULE:

@@ -206,7 +206,7 @@ class _Builder:
         return items
 
     def mapping(self, start: Any, depth: int) -> Map:
-        mapping, merged = Map(_line(start)), []
+        mapping, merged = Map(_line(start)), list[Map]()
         while _kind(event := next(self.events)) != "MappingEnd":
             key = self.value(event, depth + 1)
             key = getattr(event, "value", None) if key is None else key
@@ -214,9 +214,10 @@ class _Builder:
                 self.refuse(event, "a key must be plain text", "fill in any {{ template }}, or write ${name}")
             value = self.value(next(self.events), depth + 1)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(other, Map) for other in merged):
+                others = value if isinstance(value, list) else [value]
+                if not all(isinstance(other, Map) for other in others):
                     self.refuse(event, "<< merges only mappings", "write it like `<<: *defaults`")
+                merged += others
                 continue
             if key in mapping:
                 message = f"the key {key!r} is already on line {mapping.lines[key]}"

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from trimtab.spec.base import fold
+from trimtab.spec.check_size import check_size
 from trimtab.spec.check_spec import check_spec
 from trimtab.spec.checking import Finding
 from trimtab.spec.document import MAX_BYTES, Document, decode, parse, refuse
@@ -73,7 +74,7 @@ def review(document: Document, variables: Variables) -> Review:
     spec, findings = None, []
     try:
         spec = Spec.model_validate(data)
-        findings = check_spec(spec)
+        findings = check_spec(spec) + check_size(spec)
     except ValidationError as error:
         errors = [it for it in error.errors(include_url=False) if not _is_unfilled(it, filler)]
         findings += explain(errors[: 5 * MAX_PROBLEMS])  # some only follow from others, and are dropped

@@ -121,7 +121,7 @@ def checked_conditions(conditions: list[Json]) -> list[Json]:
     wildcards = [
         c for each in expanded for c in str(each[_CONFIGS[each["Field"]]].get("Values")) if c in "*?"
     ]
-    at_most(wildcards, 5, "wildcards of a rule")
+    at_most(wildcards, 6, "wildcards of a rule")
     return expanded
 
 
@@ -140,7 +140,6 @@ def _expand_condition(condition: Json) -> Json:
     expanded = {"Field": field, _CONFIGS[field]: config or plain}
     values = _values(expanded)
     require(values, f"A {field} condition needs a value")
-    at_most(values, 3, "values of a condition")
     require(all(len(value) <= 128 for value in values), "A condition value is over 128 characters")
     if field == "host-header":
         require(all("." in value for value in values), "A host must contain a '.'")

@@ -1,0 +1,91 @@
+"""Refuses a spec whose ledger and outputs would outgrow their one item in the table."""
+
+import json
+import zlib
+from collections import Counter
+from typing import NamedTuple
+
+from trimtab.spec.checking import Finding
+from trimtab.spec.document import SPLIT_IT
+from trimtab.spec.root import Spec
+
+# Half of what the table takes, since a replacement holds the old resources beside the new.
+MAX_STATE_BYTES = 175_000
+
+
+class _Cost(NamedTuple):
+    entries: int  # in the ledger; each repeats the spec's tags
+    bytes: int  # of those entries, compressed, and of its outputs
+
+
+# Measured in the sandbox, and rounded up. tests/spec/test_limits.py holds them to what is stored.
+_COSTS = {
+    "load balancers": _Cost(3, 700),
+    "listeners": _Cost(2, 260),
+    "rules": _Cost(0, 25),
+    "target groups": _Cost(2, 260),
+    "targets, sources and certificates": _Cost(0, 20),
+    "zones": _Cost(2, 350),
+    "records": _Cost(0, 50),
+    "health checks": _Cost(1, 120),
+    "databases": _Cost(6, 900),
+    "cluster members": _Cost(1, 100),
+}
+_FIELD_NAMES = 1200  # compression pays for them once
+_TEXT_GROWTH = 1.1  # the spec's text compresses less well among the ledger's other fields
+
+
+def check_size(spec: Spec) -> list[Finding]:
+    shares = state_bytes(spec)
+    if (size := shares.total()) <= MAX_STATE_BYTES:
+        return []
+    ((largest, _),) = shares.most_common(1)
+    message = (
+        f"is too large for one deployment: its state would take about {size:,} bytes,"
+        f" and the limit is {MAX_STATE_BYTES:,}"
+    )
+    return [Finding((), message, f"{SPLIT_IT}; its {largest} take the most")]
+
+
+def state_bytes(spec: Spec) -> Counter[str]:
+    """An estimate from above, by what takes the room."""
+    counts, tags = _count_parts(spec), json.dumps(spec.tags)
+    shares = Counter({part: count * _COSTS[part].bytes for part, count in counts.items()})
+    entries = sum(count * _COSTS[part].entries for part, count in counts.items())
+    shares["tags"] = entries * (_compressed(tags * 2) - _compressed(tags))
+    text = _compressed(json.dumps(spec.model_dump(mode="json", exclude_unset=True)))
+    shares["names and values"] = _FIELD_NAMES + round(text * _TEXT_GROWTH)
+    # The outputs hold these names, and are not compressed.
+    for name, balancer in spec.load_balancers.items():
+        shares["load balancers"] += 3 * len(name)
+        shares["target groups"] += sum(map(len, balancer.target_groups))
+        shares["records"] += sum(len(record.name) for record in balancer.dns)
+    shares["records"] += sum(len(record.name) for record in spec.records)
+    return shares
+
+
+def _count_parts(spec: Spec) -> dict[str, int]:
+    balancers, databases = list(spec.load_balancers.values()), list(spec.databases.values())
+    listeners = [listener for balancer in balancers for listener in balancer.listeners]
+    groups = [group for balancer in balancers for group in balancer.target_groups.values()]
+    records = [*spec.records, *(record for balancer in balancers for record in balancer.dns)]
+    return {
+        "load balancers": len(balancers),
+        "listeners": len(listeners),
+        "rules": sum(len(listener.rules) for listener in listeners),
+        "target groups": len(groups),
+        "targets, sources and certificates": (
+            sum(len(one.targets) + len(one.auto_scaling_groups) for one in balancers + groups)
+            + sum(len(one.allow_from) for one in balancers + databases)
+            + sum(len(listener.extra_certificates) for listener in listeners)
+        ),
+        "zones": len(spec.zones),
+        "records": len(records),
+        "health checks": sum(1 + len(one.health_check.checks) for one in records if one.health_check),
+        "databases": len(databases),
+        "cluster members": sum(len(database.members) for database in databases),
+    }
+
+
+def _compressed(text: str) -> int:
+    return len(zlib.compress(text.encode()))
