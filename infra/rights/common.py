@@ -21,11 +21,13 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
         DescribeSecurityGroups DescribeSubnets DescribeTags DescribeVpcs""",
         ["*"],
     )
+    # A classic load balancer reads these with its caller's rights, even to report its instances' health.
+    yield allow("ec2", "DescribeClassicLinkInstances DescribeVpcClassicLink", ["*"])
     yield allow("acm", "DescribeCertificate ListCertificates ListTagsForCertificate", ["*"])
     yield allow("iam", "ListServerCertificates", ["*"])
     yield allow("autoscaling", "DescribeAutoScalingGroups", ["*"])
     yield allow("ecs", "DescribeServices ListClusters ListServices", ["*"])
-    yield allow("lambda", "GetFunctionConfiguration", place.anywhere("lambda", "function:*"))
+    yield allow("lambda", "GetFunctionConfiguration GetPolicy", place.anywhere("lambda", "function:*"))
     yield allow("tag", "GetResources", ["*"])
     yield allow(
         "route53",
@@ -75,6 +77,8 @@ def own_parts(options: Options, place: Place, function: str) -> Iterator[Stateme
 def reading_specs(options: Options, place: Place) -> Iterator[Statement]:
     if options.spec_buckets:
         yield allow("s3", "GetObject", place.unplaced("s3", *(f"{one}/*" for one in options.spec_buckets)))
+        # Without it, S3 answers a mistyped key with AccessDenied.
+        yield allow("s3", "ListBucket", place.unplaced("s3", *options.spec_buckets))
 
 
 def log_group(installation: Installation, function: str) -> str:

@@ -18,7 +18,9 @@ from infra.rights.statements import (
 from trimtab.model.ownership import RETAINED_TAG
 
 _GROUPS = ("cluster-pg:*", "og:*", "pg:*", "subgrp:*")
-_OUR_SECRETS = "*-??????????-??????"  # a derived name, then the suffix that Secrets Manager adds
+# A derived name, then the suffix that Secrets Manager adds. A long stem is cut to 88 or 89 characters,
+# and loses its "-secret".
+_OUR_SECRETS = tuple(f"{stem}-??????????-??????" for stem in ("*-secret", "?" * 88, "?" * 89))
 _THROUGH_SECRETS: Condition = ("StringLike", "kms:ViaService", "secretsmanager.*")
 
 
@@ -55,7 +57,7 @@ def building(options: Options, place: Place) -> Iterator[Statement]:
 
 
 def _passwords(options: Options, place: Place) -> Iterator[Statement]:
-    name, secrets = options.installation, _secrets(place, _OUR_SECRETS)
+    name, secrets = options.installation, _secrets(place, *_OUR_SECRETS)
     ours, born_ours = owned_by(name), tagged_for(name)
     yield allow("secretsmanager", "GetRandomPassword", ["*"])
     # As with RDS, IAM cannot tell a create's tags from later ones. Here the name narrows it.
@@ -76,7 +78,7 @@ def reading_passwords(options: Options, place: Place) -> Iterator[Statement]:
 def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statement]:
     if not options.manage_databases:
         return
-    everything, secrets = place.anywhere("rds", "*"), _secrets(place, _OUR_SECRETS)
+    everything, secrets = place.anywhere("rds", "*"), _secrets(place, *_OUR_SECRETS)
     yield allow(
         "rds",
         """DeleteDBCluster DeleteDBClusterParameterGroup DeleteDBInstance DeleteDBParameterGroup

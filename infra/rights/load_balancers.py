@@ -20,6 +20,8 @@ from trimtab.model.ownership import RETAINED_TAG
 
 ELB = "elasticloadbalancing"
 _FOR_ELB: Condition = ("StringEquals", "lambda:Principal", f"{ELB}.amazonaws.com")
+# A removal names no principal, and a statement that has already gone has none to be judged by.
+_FOR_NO_OTHER_THAN_ELB: Condition = ("StringEqualsIfExists", "lambda:Principal", f"{ELB}.amazonaws.com")
 
 # Parts with no tags of their own, which IAM judges by the listener or classic load balancer that holds them.
 _ADD_PARTS = """AddListenerCertificates CreateAppCookieStickinessPolicy CreateLBCookieStickinessPolicy
@@ -95,7 +97,7 @@ def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statem
     yield allow("ec2", "DeleteTags", groups, ours)
     yield allow(ELB, "RemoveTags", everything, ours)
     yield allow("autoscaling", "DetachLoadBalancers DetachLoadBalancerTargetGroups", _scaling_groups(place))
-    yield allow("lambda", "RemovePermission", place.anywhere("lambda", "function:*"), _FOR_ELB)
+    yield allow("lambda", "RemovePermission", place.anywhere("lambda", "function:*"), _FOR_NO_OTHER_THAN_ELB)
 
 
 def _scaling_groups(place: Place) -> list[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+from fnmatch import fnmatchcase
 
 from botocore import xform_name
 from botocore.loaders import Loader
@@ -12,6 +13,7 @@ from tests.infra.iam_requests import PREFIXES, READS
 from tests.infra.templates import EVERYTHING, synthesise
 from trimtab.aws import Aws
 from trimtab.model.installation import FUNCTIONS
+from trimtab.model.ownership import Owner
 from trimtab.resources.rds import calls
 
 OWN_PARTS = ("dynamodb:", "events:", "states:", "logs:", "xray:")
@@ -88,3 +90,41 @@ def test_with_no_context_nothing_touches_dns_databases_secrets_or_buckets():
         assert not [
             a for a in template.actions(function.name) if a.startswith(("s3:", "secretsmanager:", "kms:"))
         ]
+
+
+def statements_with(action, function):
+    held = synthesise(**EVERYTHING).policies(function)
+    return [one for policy in held for one in policy["Statement"] if action in one.get("Action", [])]
+
+
+def test_each_role_has_the_ec2_reads_that_a_classic_load_balancer_makes_in_its_name():
+    template = synthesise(**EVERYTHING)
+    for function in FUNCTIONS:
+        assert {"ec2:DescribeClassicLinkInstances", "ec2:DescribeInstances"} <= template.actions(
+            function.name
+        )
+    assert {"ec2:DescribeAccountAttributes", "ec2:DescribeVpcClassicLink"} <= template.actions("change")
+
+
+def test_a_missing_spec_can_be_told_from_a_forbidden_one():
+    assert [one["Resource"] for one in statements_with("s3:ListBucket", "look")] == ["arn:aws:s3:::specs"]
+
+
+def test_revoking_an_invoke_permission_needs_no_principal_in_the_request():
+    (statement,) = statements_with("lambda:RemovePermission", "change")
+    assert statement["Condition"] == {
+        "StringEqualsIfExists": {"lambda:Principal": "elasticloadbalancing.amazonaws.com"}
+    }
+
+
+def test_the_fence_on_secrets_holds_our_names_of_any_length_and_not_ordinary_ones():
+    (statement,) = statements_with("secretsmanager:PutSecretValue", "change")
+
+    def is_inside(name):
+        arn = f"arn:aws:secretsmanager:us-east-1:123456789012:secret:{name}-a1B2c3"
+        return any(fnmatchcase(arn, pattern) for pattern in statement["Resource"])
+
+    owners = [Owner("trimtab", "d" * length) for length in range(1, 64)]
+    ours = [owner.name("db/x/secret", f"{'x' * 40}-secret", None, limit=100) for owner in owners]
+    assert [name for name in ours if not is_inside(name)] == []
+    assert [name for name in ("api-production", "prod/stripe-signingkey") if is_inside(name)] == []

@@ -119,11 +119,16 @@ LISTENER = f"arn:aws:elasticloadbalancing:{HERE}:listener/app/a/{NEW}/{NEW}"
 GROUP = f"arn:aws:ec2:{HERE}:security-group/sg-{NEW}"
 DATABASE = f"arn:aws:rds:{HERE}:db:orders"
 SECRET = f"arn:aws:secretsmanager:{HERE}:secret:"
+FUNCTION = f"arn:aws:lambda:{HERE}:function:api"
 ZONE = "arn:aws:route53:::hostedzone/Z9"
 
 
 def elb(action, resource=BALANCER, **more):
     return request(f"elasticloadbalancing:{action}", resource, **more)
+
+
+def revoke(principal):
+    return request("lambda:RemovePermission", FUNCTION, **{"lambda:Principal": principal})
 
 
 def record(name, zone="Z9", action="CREATE"):
@@ -165,6 +170,20 @@ FENCES = {
     ),
     "read another secret": (request("secretsmanager:GetSecretValue", f"{SECRET}legacy-api-a1B2c3"), ""),
     "claim another secret": (request("secretsmanager:TagResource", f"{SECRET}api-a1B2c3", tags=OURS), ""),
+    "claim a secret whose name ends in ten letters": (
+        request("secretsmanager:TagResource", f"{SECRET}api-production-a1B2c3", tags=OURS),
+        "",
+    ),
+    "create a database's secret": (
+        request("secretsmanager:CreateSecret", f"{SECRET}shop-orders-secret-0123456789-a1B2c3", tags=OURS),
+        "change",
+    ),
+    "revoke ELB's right to invoke": (revoke("elasticloadbalancing.amazonaws.com"), "change sweep"),
+    "revoke a right that has already gone": (request("lambda:RemovePermission", FUNCTION), "change sweep"),
+    "revoke another service's": (revoke("sns.amazonaws.com"), ""),
+    "read a function's policy": (request("lambda:GetPolicy", FUNCTION), "look change scan sweep"),
+    "learn that a spec is missing": (request("s3:ListBucket", "arn:aws:s3:::specs"), "look"),
+    "list another bucket": (request("s3:ListBucket", "arn:aws:s3:::specs-2"), ""),
     "add a record": (record("*.a.example.com"), "change"),
     "add a marker": (record("0123._trimtab.example.com"), "change"),
     "delete a record": (record("example.com", action="DELETE"), "change sweep"),
