@@ -62,10 +62,10 @@ bootstrap: .venv/.cdk $(TOOLS)/.cdk
 	$(CDK) bootstrap --no-notices $(ARGS)
 
 deploy: .venv/.cdk $(TOOLS)/.cdk
-	$(CDK) deploy --no-notices --import-existing-resources $(ARGS)
+	$(BIN)/python -m infra.deploy $(CDK) deploy --no-notices $(ARGS)
 
 uninstall: .venv/.cdk $(TOOLS)/.cdk
-	$(CDK) destroy --no-notices $(ARGS)
+	$(BIN)/python -m infra.uninstall $(CDK) destroy --no-notices $(ARGS)
 
 smoke replay: .venv/.runtime
 	$(BIN)/python -m infra.$@ $(ARGS)

@@ -19,6 +19,14 @@ from tests.support.driver import small_spec
 pytestmark = pytest.mark.deploy
 
 PATIENCE = 300
+CONTEXT = {
+    "zones": "example.com",
+    "resync_every": "3d",
+    # ministack runs the bundle on this machine's Python and processor.
+    "python": "{}.{}".format(*sys.version_info),
+    "architecture": "arm64" if platform.machine() in ("arm64", "aarch64") else "x86_64",
+}
+SETTINGS = [f"--context={key}={value}" for key, value in CONTEXT.items()]
 
 
 def eventually(read, what):
@@ -52,14 +60,7 @@ class Ministack:
         return boto3.Session().client(service, endpoint_url=self.url)
 
     def synthesise(self):
-        context = {
-            "zones": "example.com",
-            "resync_every": "3d",
-            # ministack runs the bundle on this machine's Python and processor.
-            "python": "{}.{}".format(*sys.version_info),
-            "architecture": "arm64" if platform.machine() in ("arm64", "aarch64") else "x86_64",
-        }
-        self._cdk("synth", f"--output={self.assembly}", *(f"--context={k}={v}" for k, v in context.items()))
+        self._cdk("synth", f"--output={self.assembly}", *SETTINGS)
         path = self.assembly / "trimtab.template.json"
         template = json.loads(path.read_text())
         for resource in template["Resources"].values():
@@ -75,6 +76,18 @@ class Ministack:
 
     def cdk(self, *arguments):
         self._cdk(*arguments, f"--app={self.assembly}")
+
+    def make(self, goal, *arguments):
+        """As the Makefile runs it."""
+        cdk = [tool("cdk/node_modules/.bin/cdk"), *arguments, f"--app={self.assembly}", "--no-notices"]
+        command = [sys.executable, "-m", f"infra.{goal}", *cdk]
+        return subprocess.run(
+            command, cwd=ROOT, env=self.environment, input="", capture_output=True, text=True
+        )
+
+    def install(self):
+        ended = self.make("deploy", "deploy", "--require-approval=never", *SETTINGS)
+        assert ended.returncode == 0, ended.stderr[-3000:]
 
     def _cdk(self, *arguments):
         command = [tool("cdk/node_modules/.bin/cdk"), *arguments, "--no-notices"]
@@ -159,7 +172,6 @@ def plant(ministack):
 
 def test_install_deploy_by_event_uninstall_and_install_again(ministack):
     zone, elbv2, route53 = plant(ministack), ministack.client("elbv2"), ministack.client("route53")
-    install = ("deploy", "--import-existing-resources", "--require-approval=never")
     spec = small_spec(
         target_groups={"web": {"port": 8080, "drain": 0, "target_type": "ip", "targets": ["10.0.0.9"]}}
     )
@@ -173,17 +185,26 @@ def test_install_deploy_by_event_uninstall_and_install_again(ministack):
 
     ministack.synthesise()
     ministack.cdk("bootstrap")
-    ministack.cdk(*install)
+    ministack.install()
     assert ministack.send("Deploy Requested", {"spec": spec})["outcome"] == "converged"
     (host,), aliases = serving()
     assert aliases == {"app.example.com.": host}
     assert ministack.run("janitor", {})["outcome"] == "swept"
 
-    ministack.cdk("destroy", "--force")
+    forgetful = ministack.make("deploy", "deploy")
+    assert forgetful.returncode == 1 and "-c zones=example.com" in forgetful.stderr, forgetful.stderr
+
+    events, rule = ministack.client("events"), {"Name": "to-chat", "EventBusName": "trimtab"}
+    events.put_rule(**rule, EventPattern='{"source": ["trimtab.reconciler"]}')
+    hindered = ministack.make("uninstall", "destroy", "--force")
+    assert hindered.returncode == 1 and "delete the rule to-chat" in hindered.stderr, hindered.stderr
+    events.delete_rule(**rule)
+    uninstalled = ministack.make("uninstall", "destroy", "--force")
+    assert uninstalled.returncode == 0, uninstalled.stderr[-3000:]
     assert ministack.client("stepfunctions").list_state_machines()["stateMachines"] == []
     assert serving() == ([host], aliases)
 
-    ministack.cdk(*install)
+    ministack.install()
     # ministack shows a group as in use for ever, even once its load balancer has gone.
     (group,) = elbv2.describe_target_groups()["TargetGroups"]
     elbv2.delete_target_group(TargetGroupArn=group["TargetGroupArn"])
