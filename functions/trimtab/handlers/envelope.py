@@ -16,8 +16,8 @@ from trimtab.engine.cursor import Step
 from trimtab.handlers.runtime import Handler, Runtime
 from trimtab.model.errors import TrimtabError, TryAgain
 from trimtab.model.installation import METRICS_NAMESPACE
-from trimtab.resources.failures import explain, is_passing
 from trimtab.pacing import within
+from trimtab.resources.failures import explain, is_passing
 
 
 class Invocation(BaseModel):

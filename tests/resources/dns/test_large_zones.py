@@ -7,6 +7,7 @@ from tests.resources.dns.helpers import dns_spec, plain_record
 from tests.support.proxy import ALWAYS, Fault
 from trimtab.aws import Aws, batches
 from trimtab.model.markers import plain_name
+from trimtab.pacing import Limiter
 from trimtab.resources.dns.zone_reads import read_names
 
 
@@ -57,7 +58,8 @@ def test_seeking_finds_what_a_whole_listing_does(trimtab):
         for name in names for n in range(rng.choice([0, 0, 1, 2, 25]))
     ])  # fmt: skip
     everything = [one for one in trimtab.records() if one["Type"] == "A"]
-    scope = SimpleNamespace(aws=Aws(trimtab.sandbox.session, trimtab.sandbox.url))
+    limiter = Limiter(trimtab.sandbox.clock, trimtab.sandbox.clock.advance)
+    scope = SimpleNamespace(aws=Aws(trimtab.sandbox.session, trimtab.sandbox.url, limiter=limiter))
     for count in (1, 5, 10, 10, 30, len(names)):
         sought = rng.sample(names, count)
         found = read_names(scope, trimtab.seed.zone, sought)

@@ -16,7 +16,7 @@ from trimtab.resources.base import Failure, Resource, Scope, attempt
 from trimtab.resources.failures import explain, is_passing
 from trimtab.resources.kind import TAG_PATH, Role, Work
 
-_BATCH = 100
+_BATCH = 25  # at ELB's rate for writes, one must fit the time that a step keeps in reserve
 
 
 def write_stage(step: Effort, stage: Stage) -> None:
