@@ -16,14 +16,10 @@ from trimtab.model.installation import DEFAULT_NAME
 _HIDDEN_SECONDS = 300  # so that one which fails again is not met twice
 
 
-def queue_name(installation: str) -> str:
-    return f"{installation}-dead-letters"
-
-
 def replay(connection: Connection) -> bool:
     """Whether every event was replayed."""
     sqs, outcomes = connection.aws.client("sqs"), list[bool]()
-    url = sqs.get_queue_url(QueueName=queue_name(connection.installation.name))["QueueUrl"]
+    url = sqs.get_queue_url(QueueName=connection.installation.dead_letters)["QueueUrl"]
     while messages := sqs.receive_message(
         QueueUrl=url,
         MessageAttributeNames=["All"],
@@ -51,7 +47,7 @@ def _start(connection: Connection, message: Any) -> bool:
     except ClientError as error:
         print(f"{message['MessageId']} stays: {error_text(error)}")
         return False
-    print(f"{name} started on {machine}; its delivery had failed with {attributes.get('ERROR_CODE')}")
+    print(f"{name} started on {machine}; it had failed with {attributes.get('ERROR_CODE')}")
     return True
 
 

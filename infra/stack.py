@@ -16,7 +16,6 @@ from infra.functions import HERE, Functions, logs_for, wait_for_policy_only
 from infra.monitoring import Monitoring
 from infra.nag import accept, accept_wildcards
 from infra.options import Options
-from infra.replay import queue_name
 from infra.rights.policies import check_sizes, document, operating
 from trimtab import statemachines  # type: ignore[attr-defined, unused-ignore]
 from trimtab.model.installation import MACHINES, PARTITION_KEY, SORT_KEY, TTL_ATTRIBUTE, Installation
@@ -40,8 +39,9 @@ class InstallationStack(Stack):
         self._installation = Installation(options.installation)
         self._table()
         self._functions = Functions(self, options, bundle).by_name
-        self._machines = {machine: self._machine(machine) for machine in MACHINES}
         self._dead_letters = self._dead_letter_queue()
+        self._bus = events.EventBus(self, "Bus", event_bus_name=self._installation.bus)
+        self._machines = {machine: self._machine(machine) for machine in MACHINES}
         self._rules()
         Monitoring(self, options, self._functions, self._machines, self._dead_letters)
         CfnOutput(self, "DeadLetterQueueUrl", value=self._dead_letters.queue_url)
@@ -68,6 +68,8 @@ class InstallationStack(Stack):
         name, definition = self._installation.machine(machine), statemachines.definition(machine)
         used = {key: function for key, function in self._functions.items() if f"${{{key}}}" in definition}
         arns = {key: function.function_arn for key, function in used.items()}
+        ours = {"installation": self._installation.name, "dead_letters": self._dead_letters.queue_url}
+        tells = "${dead_letters}" in definition
         # Step Functions can write only to log groups that an account-wide policy of limited size covers,
         # and covers this prefix with one entry.
         logs = logs_for(self, f"{machine.title()}Logs", f"/aws/vendedlogs/states/{name}", self._options)
@@ -76,13 +78,19 @@ class InstallationStack(Stack):
             machine.title(),
             state_machine_name=name,
             definition_body=sfn.DefinitionBody.from_string(definition),
-            definition_substitutions=arns,
+            definition_substitutions=arns | (ours if tells else {}),
             logs=sfn.LogOptions(destination=logs, level=sfn.LogLevel.ERROR),
             tracing_enabled=True,
         )
         made.add_to_role_policy(
             iam.PolicyStatement(actions=["lambda:InvokeFunction"], resources=list(arns.values()))
         )
+        if tells:
+            for action, arn in (
+                ("sqs:SendMessage", self._dead_letters.queue_arn),
+                ("events:PutEvents", self._bus.event_bus_arn),
+            ):
+                made.add_to_role_policy(iam.PolicyStatement(actions=[action], resources=[arn]))
         accept(made, "SF1", "Each step logs itself, and Step Functions keeps the whole history for 90 days.")
         accept(made, "IAM5[Resource::*]", "Log delivery and X-Ray take no resource.")
         wait_for_policy_only(made, made.role)
@@ -92,7 +100,7 @@ class InstallationStack(Stack):
         queue = sqs.Queue(
             self,
             "DeadLetters",
-            queue_name=queue_name(self._installation.name),
+            queue_name=self._installation.dead_letters,
             retention_period=Duration.days(14),
             encryption=sqs.QueueEncryption.SQS_MANAGED,
             enforce_ssl=True,
@@ -102,9 +110,8 @@ class InstallationStack(Stack):
 
     def _rules(self) -> None:
         installation = self._installation
-        bus = events.EventBus(self, "Bus", event_bus_name=installation.bus)
         for purpose, on, pattern in (
-            ("requests", bus, installation.request_pattern()),
+            ("requests", self._bus, installation.request_pattern()),
             ("drift", None, installation.drift_pattern()),
         ):
             rule = events.Rule(

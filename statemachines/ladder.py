@@ -9,6 +9,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_EDITION = 1  # raise it when a step may name a state that the last definition lacks
+
 RETRY = [
     {
         "ErrorEquals": [
@@ -35,10 +37,11 @@ class Task:
     name: str
     function: str
     comment: str
-    caught_by: str = ""  # the state that is told of its crash
+    caught_by: str = "Crashed"
 
     def state(self, following: str, **payload: Any) -> Json:
-        catch = {"ResultPath": "$.caught", "Next": self.caught_by} if self.caught_by else {"Next": "Crashed"}
+        # Publish needs the run's state as well as the error.
+        catch = {"Next": self.caught_by} | ({"ResultPath": "$.caught"} if self.caught_by == "Publish" else {})
         return {
             self.name: {
                 "Type": "Task",
@@ -48,6 +51,7 @@ class Task:
                     "FunctionName": f"${{{self.function}}}",
                     "Payload": {
                         "step": self.name,
+                        "ladder": _EDITION,
                         "execution.$": "$$.Execution.Id",
                         "state.$": "$",
                         **payload,
@@ -78,7 +82,7 @@ def choice(name: str, default: str, *rules: str | Json) -> Json:
 def rungs(tasks: Sequence[Task], bottom: str) -> Json:
     states: Json = {}
     for task, below in zip(tasks, [*(f"{task.name}?" for task in tasks[1:]), bottom], strict=True):
-        waits = [asked(task.name), {"Variable": "$.status", "StringEquals": "wait"}]
+        waits = [asked(task.name), {"Variable": "$.seconds", "IsPresent": True}]
         states |= choice(f"{task.name}?", below, {"And": waits, "Next": f"{task.name} pause"}, task.name)
         states |= task.pause | task.state(f"{task.name}?")
     return states

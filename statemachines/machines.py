@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from trimtab.model.stages import Stage
+from trimtab.model.installation import CLIENT_SOURCE, RECONCILER_SOURCE
+from trimtab.model.stages import CONFIRM, Stage
 
 from .ladder import Json, Task, asked, choice, endings, rungs
 
@@ -22,10 +23,57 @@ _STAGES = {
 }
 
 
+def _unadmitted() -> Json:
+    """Keeps an event that could not be admitted, and tells its sender. No function is needed for that."""
+
+    def task(service: str, comment: str, following: str, parameters: Json) -> Json:
+        return {
+            "Type": "Task",
+            "Comment": comment,
+            "Resource": f"arn:aws:states:::{service}",
+            "Parameters": parameters,
+            "ResultPath": None,
+            "Retry": [{"ErrorEquals": ["States.ALL"], "MaxAttempts": 5}],
+            "Catch": [{"ErrorEquals": ["States.ALL"], "ResultPath": None, "Next": following}],
+            "Next": following,
+        }
+
+    source = "$$.Execution.Input.source"
+    is_event = [{"Variable": source, "IsPresent": True}, {"Variable": source, "StringEquals": CLIENT_SOURCE}]
+    letter = {
+        "QueueUrl": "${dead_letters}",
+        "MessageBody.$": "States.JsonToString($$.Execution.Input)",
+        "MessageAttributes": {"ERROR_CODE": {"DataType": "String", "StringValue.$": "$.Error"}},
+    }
+    detail = {
+        "installation": "${installation}",
+        "execution.$": "$$.Execution.Id",
+        "deployment": None,
+        "request_id.$": "$$.Execution.Input.id",
+        "outcome": "failed",
+        "problems.$": "States.Array($.Cause)",
+    }
+    event = {
+        "EventBusName": "${installation}",
+        "Source": RECONCILER_SOURCE,
+        "DetailType": "Deployment Failed",
+    }
+    return choice("By event?", "Crashed", {"And": is_event, "Next": "DeadLetter"}) | {
+        "DeadLetter": task("sqs:sendMessage", "Keep the event for a replay", "TellSender", letter),
+        "TellSender": task(
+            "events:putEvents",
+            "Say that it was not admitted",
+            "Crashed",
+            {"Entries": [event | {"Detail": detail}]},
+        ),
+    }
+
+
 def reconcile() -> Json:
     stages = [Task(one, "look" if one.only_waits else "change", _STAGES[one], "Publish") for one in Stage]
+    stages.append(Task(CONFIRM, "look", "After writes, plan again: nothing must be left to do", "Publish"))
     top = f"{stages[0].name}?"
-    admit = Task("Admit", "look", "Check the request, order it, and take the deployment's lease")
+    admit = Task("Admit", "look", "Check the request, order it, and take the deployment's lease", "By event?")
     asides = [
         Task("TakeLease", "look", "Wait until the deployment is free"),
         Task("Resync", "look", "Start a bounded number of runs, one a deployment"),
@@ -33,13 +81,15 @@ def reconcile() -> Json:
     pauses = [asked(one.name) | {"Next": f"{one.name} pause"} for one in asides]
     states = admit.state("Admitted?", **{"started.$": "$$.Execution.StartTime"})
     states |= choice("Admitted?", "Failed", "Plan", *pauses, "Succeeded")
+    states |= _unadmitted()
     for task in asides:
         states |= task.pause | task.state("Admitted?")
     states |= Task("Plan", "look", "Compare the wanted revision with AWS", "Publish").state("Planned?")
     states |= choice("Planned?", top, "Succeeded", "Publish")
     states |= rungs(stages, "Finished?")
     # A later stage can free work for an earlier one, as a database does for its record.
-    states |= choice("Finished?", "Failed", "Publish", {"Or": [asked(one) for one in Stage], "Next": top})
+    back_up = {"Or": [asked(one) for one in Stage], "Next": top}
+    states |= choice("Finished?", "Failed", "Publish", back_up, "Plan", pauses[0], "Succeeded")
     states |= Task("Publish", "look", "Record the outcome, tell the bus, free the lease").state("Published?")
     states |= choice("Published?", "Failed", "Succeeded")
     return {

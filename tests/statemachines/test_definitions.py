@@ -46,12 +46,15 @@ def test_the_stages_stand_one_under_another():
     states, rung, passed = states_of("reconcile"), "Planned?", []
     while (rung := states[rung]["Default"]) != "Finished?":
         passed.append(states[rung]["Choices"][-1]["Next"])
-    assert passed == list(Stage)
+    assert passed == [*Stage, "Confirm"]
 
 
-def test_every_task_retries_all_of_lambdas_passing_errors_in_the_same_way():
+def test_every_function_retries_all_of_lambdas_passing_errors_in_the_same_way():
     tasks = [
-        state for machine in MACHINES for state in states_of(machine).values() if state["Type"] == "Task"
+        state
+        for machine in MACHINES
+        for state in states_of(machine).values()
+        if "lambda" in state.get("Resource", "")
     ]
     assert len({json.dumps(task["Retry"]) for task in tasks}) == 1
     passing = ("Service", "AWSLambda", "SdkClient", "ClientExecutionTimeout", "TooManyRequests")

@@ -29,6 +29,16 @@ def resume(
     terminal.report(carry_out(terminal, connection, connection.start("reconcile", request)))
 
 
+def reset_order(
+    name: Name, yes: Unasked = False, as_json: AsJson = False, installation: InstallationName = DEFAULT_NAME
+) -> None:
+    """Forget a deployment's highest sequence, so that a lower one counts again."""
+    terminal, request = Terminal(as_json), make_request("reset-order", name=name)
+    result = connect(installation).run("reconcile", request)
+    terminal.say((f"The next request for {name} may have any sequence.", "bold green"))
+    terminal.report(result)
+
+
 def halt(
     yes: Unasked = False, as_json: AsJson = False, installation: InstallationName = DEFAULT_NAME
 ) -> None:

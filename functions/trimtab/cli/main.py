@@ -38,6 +38,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "sweep": sweep.sweep,
         "pause": controls.pause,
         "resume": controls.resume,
+        "reset-order": controls.reset_order,
         "halt": controls.halt,
         "unhalt": controls.unhalt,
     },

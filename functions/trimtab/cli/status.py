@@ -61,7 +61,7 @@ def status(
 def history(name: Name, as_json: AsJson = False, installation: InstallationName = DEFAULT_NAME) -> None:
     """List a deployment's revisions, and how each ended."""
     terminal, connection = Terminal(as_json), connect(installation)
-    wanted = connection.head(name).wanted
+    wanted, failures = connection.head(name).wanted, connection.store.history.failures(name)
     revisions = [
         {
             "revision": one["number"],
@@ -71,22 +71,44 @@ def history(name: Name, as_json: AsJson = False, installation: InstallationName 
             "outcome": one["outcome"]
             or ("superseded" if wanted and one["number"] < wanted.number else "pending"),
             "reason": one["reason"],
+            "request_id": one["request_id"],
+            "attempts": _attempts(one, failures),
         }
         for one in connection.store.history.revisions(name)
     ]
     terminal.report({"deployment": name, "revisions": revisions})
     if not as_json:
-        rows: list[list[Part]] = [
-            [
-                f"{one['revision']}{' (wanted)' * one['wanted']}",
-                one["admitted_at"],
-                one["cause"],
-                _coloured(one["outcome"]),
-                _first((one["reason"] or "").splitlines()),
-            ]
-            for one in revisions
-        ]
-        terminal.table(rows, ("REVISION", "ADMITTED", "CAUSE", "OUTCOME", "REASON"))
+        rows = [row for one in revisions for row in _history_rows(one)]
+        terminal.table(rows, ("REVISION", "ADMITTED", "CAUSE", "OUTCOME", "REQUEST", "REASON"))
+
+
+def _attempts(revision: Report, failures: list[Report]) -> list[Report]:
+    """Each run that failed, and the last one, however it ended."""
+    runs = [one for one in failures if one["number"] == revision["number"]]
+    runs += [revision] if revision["ended_at"] and revision["outcome"] not in ("failed", "blocked") else []
+    return [
+        {
+            "ended_at": one["ended_at"],
+            "cause": one["run_cause"],
+            "outcome": one["outcome"],
+            "reason": one["reason"],
+        }
+        for one in runs
+    ]
+
+
+def _history_rows(revision: Report) -> list[list[Part]]:
+    def row(label: str, time: str, request: str, one: Report) -> list[Part]:
+        reason = _first((one["reason"] or "").splitlines())
+        return [label, time, one["cause"], _coloured(one["outcome"]), request, reason]
+
+    label = f"{revision['revision']}{' (wanted)' * revision['wanted']}"
+    request = (revision["request_id"] or "-").rpartition(":")[2]  # of an execution's ARN, its name
+    attempts = revision["attempts"] if len(revision["attempts"]) > 1 else []
+    return [
+        row(label, revision["admitted_at"], request, revision),
+        *(row("  attempt", one["ended_at"], "", one) for one in attempts),
+    ]
 
 
 def find(

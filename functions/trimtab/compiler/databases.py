@@ -38,6 +38,7 @@ def _add_database(builder: Builder, name: str) -> None:
     defaults = {field: value for field, value in _first_defaults(site).items() if field not in props}
     options = Options(
         irreplaceable=_IRREPLACEABLE,
+        protected=bool(database.deletion_protection),
         retain=database.on_delete == "retain",
         apply_immediately=database.apply_immediately,
         allow_major_version_upgrade=database.allow_major_version_upgrade,

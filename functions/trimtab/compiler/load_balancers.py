@@ -105,6 +105,7 @@ def _add_own(builder: Builder, name: str, balancer: LoadBalancer) -> Endpoint:
         vpc=vpc,
         zones={subnet["id"]: subnet["zone"] for subnet in subnets},
         exact=bool(balancer.name),
+        protected=bool(balancer.deletion_protection),
         prune=builder.spec.prune,
         linger=_linger(builder, name, balancer),
     )

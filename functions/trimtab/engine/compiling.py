@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trimtab.engine import followers
 from trimtab.engine.context import Context
@@ -23,6 +23,7 @@ class Compiled:
     spec: "Spec | None"
     graph: Graph
     lookups: list[Lookup]
+    warnings: tuple[str, ...] = ()  # about the request, and not its spec
 
 
 def compile_intent(
@@ -37,14 +38,8 @@ def compile_intent(
         return Compiled(intent, None, Graph(), [])
     # Imported late: most sweeps compile nothing, and these are a tenth of a cold start.
     from trimtab.compiler.compile import compile_spec
-    from trimtab.spec.root import Spec
 
-    try:
-        spec = Spec.model_validate(intent.spec)
-    except ValueError as error:  # unlike other unknown keys, one of these may be what keeps a door shut
-        raise Blocked(
-            f"the stored spec of {name} says what this release cannot do; upgrade Trimtab"
-        ) from error
+    spec = stored_spec(intent.spec)
     owner = Owner(context.installation.name, name)
     facts = Facts({} if refresh else intent.facts)
     errors: dict[str, str] = {}
@@ -70,6 +65,15 @@ def compile_intent(
         raise BadInput("\n".join(problems))
     needed = {key: facts.answers[key] for key in facts.asked}
     return Compiled(replace(intent, facts=needed), spec, graph, list(facts.asked.values()))
+
+
+def stored_spec(data: dict[str, Any] | None) -> "Spec":
+    from trimtab.spec.root import Spec
+
+    try:
+        return Spec.model_validate(data)
+    except ValueError as error:  # unlike other unknown keys, one of these may be what keeps a door shut
+        raise Blocked("its stored spec says what this release cannot do; upgrade Trimtab") from error
 
 
 def _ask(context: Context, lookups: list[Lookup]) -> list[tuple[Lookup, Answer]]:

@@ -21,6 +21,13 @@ class Cursor:
     waited: dict[str, int] = field(default_factory=dict)  # seconds by state; deadlines count these
     outcome: str | None = None  # set when a step ends the run early
     reasons: list[str] = field(default_factory=list)
+    request_id: str | None = None  # None leaves it to the revision's
+    warnings: list[str] = field(default_factory=list)  # about the request itself
+    steps: int = 0
+    surveyed_at: float = 0  # when its latest plan began
+    created_at: float = 0  # when it last created something
+    confirmations: int = 0
+    upkeep: list[str] = field(default_factory=list)  # identities to mend before the rollout goes on
     # A request that names its plan is stored only once that is the plan under the lease.
     expect: str | None = None
     proposal: dict[str, Any] | None = None
@@ -30,22 +37,36 @@ class Cursor:
         """Whether someone is waiting for this very run."""
         return self.cause not in ("resync", "drift", "handover")
 
+    @property
+    def is_bound_to_revision(self) -> bool:
+        """A run that has no revision of its own takes up the newest, until it has planned one."""
+        return bool(self.surveyed_at) or (self.asked_for and self.cause not in ("reconcile", "resume"))
+
+    def result(self, outcome: str) -> dict[str, Any]:
+        return {
+            "deployment": self.deployment,
+            "revision": self.revision,
+            "request_id": self.request_id,
+            "outcome": outcome,
+        }
+
     def to(self, state: str, notes: list[str] | None = None, status: str = "done") -> Step:
+        self.steps += 1
         return {"status": status, "next": state, "notes": brief(notes or []), "run": asdict(self)}
 
     def end(self, outcome: str, *reasons: str) -> Step:
         self.outcome, self.reasons = outcome, brief(list(reasons), 2000)
         return self.to("Publish", status="blocked" if reasons else "done")
 
-    def pause(self, state: str, notes: list[str], seconds: int | None = None) -> Step:
+    def pause(self, state: str, notes: list[str], seconds: int | None = None, at_least: int = 1) -> Step:
         """Waits `seconds`; or backs off, which counts toward the state's deadline."""
         if seconds is None:
             waited = self.waited.get(state, 0)
             # Doubles up to 30 s, then grows with the wait, so that hours need few history events.
             ceiling = max(30, waited // 20)
             seconds = min(MAX_WAIT, round(min(ceiling, max(3, waited)) * random.uniform(0.8, 1.2)))
-            self.waited[state] = waited + seconds
-        return self.to(state, notes, "wait") | {"seconds": max(1, min(seconds, MAX_WAIT))}
+            self.waited[state] = waited + max(seconds, at_least)
+        return self.to(state, notes, "wait") | {"seconds": max(1, at_least, min(seconds, MAX_WAIT))}
 
 
 def done(result: dict[str, Any]) -> Step:

@@ -1,14 +1,18 @@
-"""Deployments whose records point at another deployment's load balancers and databases."""
+"""Which deployments depend on another's resources.
 
-from collections.abc import Iterable
+A follower's records point at its leader's outputs, and move with them. A guest uses one particular resource.
+"""
+
+from collections.abc import Iterable, Mapping
 
 from trimtab.engine.context import Context
 from trimtab.engine.plan.values import Pointer
 from trimtab.model.graph import mentions
-from trimtab.model.lookups import Answer, Lookup
+from trimtab.model.lookups import Answer, Fact, Lookup
 from trimtab.resources.registry import KINDS
 
 LOOKUP = "deployment"
+_GUEST = "guest:"
 _FIELDS = ("dns_name", "hosted_zone_id", "dual_stack", "endpoint", "reader_endpoint")
 
 
@@ -24,26 +28,32 @@ def look_up_output(context: Context, lookup: Lookup) -> Answer:
     return {field: output[field] for field in _FIELDS if field in output}
 
 
-def follow(context: Context, name: str, lookups: Iterable[Lookup]) -> None:
-    """Called before a revision is admitted, so that nothing it points at can be retired unnoticed."""
+def follow(context: Context, name: str, lookups: Iterable[Lookup], facts: Mapping[str, Fact]) -> None:
+    """Called before a revision is admitted, so that nothing it uses can be retired unnoticed."""
     leaders = {_watch(lookup.query.partition("/")[0]) for lookup in lookups if lookup.kind == LOOKUP}
     context.store.watches.change(name, leaders, ())
+    context.store.watches.change(
+        _GUEST + name, {_watch(f["host"]) for f in facts.values() if "host" in f}, ()
+    )
 
 
 def pointers_at(context: Context, name: str) -> list[Pointer]:
-    """Every record of the deployments that follow this one."""
-    heads = map(context.store.deployments.get, context.store.watches.watchers(_watch(name)))
-    return [
-        Pointer(head.name, record.name, record.ttl, {*mentions(entry.node.props), *entry.takeover.leaving})
-        for head in heads
-        if head and head.name != name
-        for entry in head.ledger().entries.values()
-        if (record := KINDS[entry.node.kind].publication(entry.node))
-    ]
+    """What its followers and guests have made, with what each thing uses."""
+    watchers, pointers = context.store.watches.watchers(_watch(name)), []
+    for other in sorted({watcher.removeprefix(_GUEST) for watcher in watchers} - {name}):
+        head = context.store.deployments.get(other)
+        for entry in head.ledger().entries.values() if head else ():
+            node = entry.node
+            record = KINDS[node.kind].publication(node)
+            handles = {*mentions([node.props, entry.standing]), *entry.takeover.leaving}
+            what = f"the record {record.name}" if record else node.key
+            moves = bool(record) and other in watchers
+            pointers.append(Pointer(other, what, record.ttl if record else 0, handles, moves))
+    return pointers
 
 
 def nudge(context: Context, pointers: Iterable[Pointer]) -> None:
-    for name in sorted({pointer.deployment for pointer in pointers}):
+    for name in sorted({pointer.deployment for pointer in pointers if pointer.moves}):
         context.start("reconcile", "follow", {"name": name, "cause": "drift"})
 
 

@@ -24,6 +24,7 @@ class Invocation(BaseModel):
     step: str  # the state's name
     execution: str
     started: str = ""  # given to the first state only
+    ladder: int = 0  # the edition of the definition, which a running execution keeps through an upgrade
     state: Any = None  # the execution's input, or what the previous step returned
 
 

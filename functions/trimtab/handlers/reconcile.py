@@ -10,16 +10,17 @@ from pydantic import BaseModel, Field
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, done, failed
 from trimtab.engine.reconcile.admitting import Arrival, admit, take_lease
+from trimtab.engine.reconcile.beginning import confirm_step, plan_step
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.engine.reconcile.resync import drifted, resync_step
-from trimtab.engine.reconcile.stepping import plan_step, stage_step
+from trimtab.engine.reconcile.stepping import stage_step
 from trimtab.handlers.envelope import Invocation, step_handler
 from trimtab.handlers.runtime import Handler, Runtime, entry_point
 from trimtab.model.clock import from_iso
 from trimtab.model.errors import BadInput, Blocked, LeaseLost
-from trimtab.model.installation import CLOUDTRAIL_EVENT, REQUEST_EVENTS, SCHEDULED_EVENT
+from trimtab.model.installation import CLIENT_SOURCE, CLOUDTRAIL_EVENT, REQUEST_EVENTS, SCHEDULED_EVENT
 from trimtab.model.requests import Request, parse_input
-from trimtab.model.stages import Stage
+from trimtab.model.stages import CONFIRM, Stage
 from trimtab.model.stored import load
 from trimtab.resources.failures import explain
 
@@ -49,11 +50,16 @@ def _step(context: Context, invocation: Invocation) -> Step:
         return take_lease(context, cursor)
     if step == "Plan":
         return plan_step(context, cursor)
+    if step == CONFIRM:
+        return confirm_step(context, cursor)
     if step == "Publish":
         if "caught" in state:
             cursor.end("failed", f"{state['next']}: {_caught(state['caught'])}")
         return publish(context, cursor)
-    return stage_step(context, cursor, Stage(step))
+    result = stage_step(context, cursor, Stage(step))
+    if result["next"] == CONFIRM and not invocation.ladder:  # that definition can confirm only by way of Plan
+        return {"seconds": 1} | result | {"next": "TakeLease"}
+    return result
 
 
 def _admit(context: Context, invocation: Invocation) -> Step:
@@ -91,16 +97,21 @@ def _on_error(context: Context, invocation: Invocation, error: Exception) -> Ste
     reason = explain(error)
     if isinstance(error, LeaseLost):
         return failed("LeaseLost", reason)
-    if invocation.step == "Plan" or invocation.step in set(Stage):
+    if invocation.step in ("Plan", CONFIRM, *Stage):
         return load(Cursor, invocation.state["run"]).end(
             "blocked" if isinstance(error, Blocked) else "failed", reason
         )
+    given = invocation.state if isinstance(invocation.state, dict) else {}
+    is_event = given.get("source") == CLIENT_SOURCE
     if not isinstance(error, BadInput):
+        if is_event and invocation.ladder:
+            raise error  # the machine keeps the event for a replay, and tells its sender
         return failed("Failed", reason)
-    request = invocation.state.get("detail", invocation.state) if isinstance(invocation.state, dict) else None
+    request = given.get("detail", given)
     if not (isinstance(request, dict) and request.get("dry_run")):
         detail = {
             "deployment": _named(request),
+            "request_id": given.get("id") if is_event else context.execution,
             "outcome": "invalid",
             "problems": reason[:30_000].splitlines(),
         }

@@ -73,9 +73,9 @@ class Change:
     note: str | None = None
 
 
-def for_event(changes: list[Change]) -> list[dict[str, Any]]:
+def for_event(changes: list[Change], earlier: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """As many changes as fit an event."""
-    kept, size = [], 0
+    kept, size = list(earlier), len(json.dumps(earlier))
     for change in changes:
         item = asdict(change)
         if len(json.dumps(item)) > _EVENT_BYTES // 10:

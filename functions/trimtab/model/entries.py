@@ -84,6 +84,7 @@ class Entry:
     nonce: str = ""  # saved before a create that cannot be tagged
     token: str | None = None  # the kind's note on its last write, such as AWS's id for the change
     phase: Phase = field(default_factory=Written)
+    standing: Props | None = None  # its props when they were last in place
     unknown: Props = unknown_keys()
 
     @property
@@ -137,6 +138,7 @@ class Entry:
         self._move(Deferred(reason))
 
     def finish_write(self, has_wait: bool) -> None:
+        self.standing = self.node.props
         self._move(Written() if has_wait and not self.proven else Settled())
 
     def settle(self) -> None:
@@ -158,6 +160,9 @@ class Entry:
         """Format 1 spells the phase as flags."""
         phase, unknown = self.phase, self.unknown.get("node", {})
         options = unknown.get("options", {}) | self.node.options.to_json()
+        # Among the options, where every release takes any key; and only if the rest does not imply it.
+        if self.standing != (self.node.props if isinstance(phase, Settled) else None):
+            options["standing"] = self.standing
         flags = {
             "pending": self.pending,
             "deferred": isinstance(phase, Deferred),
@@ -169,16 +174,20 @@ class Entry:
             "unused_since": self.unused_since,
             "deleting": isinstance(phase, Deleting),
         }
-        facts = {name: value for name, value in vars(self).items() if name not in ("phase", "unknown")}
+        facts = {
+            name: value for name, value in vars(self).items() if name not in ("phase", "standing", "unknown")
+        }
         return self.unknown | facts | flags | {"node": unknown | vars(self.node) | {"options": options}}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Entry":
         raw = data["node"]
         node = load(Node, raw, after=tuple(raw["after"]), options=load(Options, raw["options"]))
+        options = unread(Options, raw["options"])
+        standing = options.pop("standing", node.props if data["settled"] and not data["pending"] else None)
         # Kept here, since each plan compiles the node afresh.
-        of_node = unread(Node, raw) | {"options": unread(Options, raw["options"])}
-        return load(cls, data, node=node, phase=_phase(data), unknown=unread(cls, data) | {"node": of_node})
+        unknown = unread(cls, data) | {"node": unread(Node, raw) | {"options": options}}
+        return load(cls, data, node=node, phase=_phase(data), standing=standing, unknown=unknown)
 
 
 def _phase(flags: Mapping[str, Any]) -> Phase:

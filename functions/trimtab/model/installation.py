@@ -58,6 +58,10 @@ class Installation:
         return self.name
 
     @property
+    def dead_letters(self) -> str:
+        return f"{self.name}-dead-letters"
+
+    @property
     def user_agent(self) -> str:
         """Goes in every call of ours, so that CloudTrail events for them can be told apart."""
         return f"trimtab.{self.name}.reconciler"

@@ -10,6 +10,7 @@ class Options:
     exact: bool = False  # the spec chose its name, so no replacement fits beside it
     prune: bool = False  # what others added by hand goes
     linger: int = 0  # seconds that it stays after the last route to it has gone
+    protected: bool = False  # its spec has deletion protection, whether or not AWS does yet
     vpc: str = ""
 
     # What routes traffic.

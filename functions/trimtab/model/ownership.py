@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from trimtab.model.clock import from_iso, iso
 from trimtab.model.names import derive_name, is_derived
@@ -47,6 +48,12 @@ class Owner:
 
 def describe_owner(owner: Owner | None) -> str:
     return f"belongs to {owner}" if owner else "was not made by Trimtab"
+
+
+def describe_guests(owners: Mapping[Any, Owner | None]) -> str:
+    """Each place, with whose it is, and the way out."""
+    listed = [f"{place} ({owner})" if owner else str(place) for place, owner in owners.items()]
+    return f"{', '.join(listed[:10])}{' and more' * (len(listed) > 10)}; move or remove them first"
 
 
 def created_at(tags: Mapping[str, str]) -> int | None:

@@ -17,7 +17,7 @@ _PLANNED = ("dry_run", "expect")
 _FIELDS = {
     "deploy": ((), ("spec", "spec_uri", "sequence", "resources", *_PLANNED, "name")),
     "destroy": (("name",), ("sequence", *_PLANNED)),
-    "reconcile": (("name",), (*_PLANNED, "cause")),
+    "reconcile": (("name",), (*_PLANNED, "cause", "waited")),
     "register": (("name", "targets"), ("groups", "sequence", *_PLANNED)),
     "deregister": (("name", "targets"), ("groups", "sequence", *_PLANNED)),
     "rollback": (("name",), ("revision", *_PLANNED)),
@@ -25,6 +25,7 @@ _FIELDS = {
     "release": (("name", "resources"), _PLANNED),
     "pause": (("name",), ()),
     "resume": (("name",), ()),
+    "reset-order": (("name",), ()),
     "resync": ((), ("after",)),
 }
 
@@ -62,6 +63,7 @@ class Request(BaseModel):
     groups: Annotated[list[str], BeforeValidator(_listed)] = []
     resources: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)] = []  # to adopt or release
     cause: Literal["reconcile", "resync", "drift", "handover"] = "reconcile"
+    waited: dict[str, int] = {}  # seconds by stage, when a long run carries on
     after: str = ""  # where a resync carries on
 
     def for_targets(self, targets: list[TargetRequest]) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 
 from trimtab.model.errors import BadInput
 from trimtab.model.names import digest, parts_stem
-from trimtab.model.stored import dump, unknown_keys
+from trimtab.model.stored import dump, load, unknown_keys
 
 _REQUESTS_KEPT = 30
 _TARGETS_KEPT = 100
@@ -26,6 +26,10 @@ class Intent:
     released: list[str] = field(default_factory=list)  # keys that are no longer ours
     unknown: dict[str, Any] = unknown_keys()
 
+    def destroyed(self) -> "Intent":
+        """Its tombstone. Until that has been carried out, a new spec may still want the targets."""
+        return Intent(registered=self.registered, deregistered=self.deregistered, released=self.released)
+
     @cached_property
     def digest(self) -> str:
         return digest(dump(self))[:32]
@@ -40,6 +44,10 @@ class Revision:
     tombstone: bool = False
     expires_at: int | None = None
     unknown: dict[str, Any] = unknown_keys()
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Revision":
+        return replace(load(cls, row), unknown={})
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,11 @@ class Order:
     def after_targets(self, targets: list[str], time: int, sequence: int | None) -> "Order":
         others = [item for item in self.targets.items() if item[0] not in targets][-_TARGETS_KEPT:]
         return replace(self, targets=dict(others) | {target: [time, sequence] for target in targets})
+
+    def reset(self) -> "Order":
+        """Forgets every sequence. Times stay, so what was sent before is still late."""
+        targets = {target: [time, None] for target, (time, _) in self.targets.items()}
+        return replace(self, sequence=None, unsequenced_time=self.time, targets=targets)
 
     def has_seen(self, request_id: str) -> bool:
         return digest(request_id)[:12] in self.seen

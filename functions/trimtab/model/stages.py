@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+CONFIRM = "Confirm"  # the state after them all, for a run that wrote
+
 
 class Stage(StrEnum):
     PREREQUISITES = "Prerequisites"

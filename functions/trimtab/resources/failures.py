@@ -50,6 +50,11 @@ def is_passing(failure: BaseException) -> bool:
     return isinstance(failure, NotYet | TryAgain | HTTPClientError | ConnectFailure)
 
 
+def is_denial(failure: BaseException) -> bool:
+    codes = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+    return isinstance(failure, ClientError) and error_code(failure) in codes
+
+
 def explain(failure: BaseException) -> str:
     if not isinstance(failure, ClientError):
         return str(failure)

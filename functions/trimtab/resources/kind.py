@@ -121,7 +121,7 @@ class Work:
 class Severity(Enum):
     REFUSE = auto()  # refuses the whole plan, before anything changes
     HOLD = auto()  # keeps the resource when its turn to go comes
-    ADVISE = auto()  # holds it too, except in an explicit destroy, where it is a warning
+    DEPENDED_ON = auto()  # holds it until others have moved on; refuses a destroy, which leaves nowhere
 
 
 @dataclass(frozen=True)
@@ -165,6 +165,10 @@ class Kind:
 
     def publication(self, node: Node) -> Publication | None:
         return None
+
+    def while_replaced(self, node: Node, successor: Node | None) -> Node:
+        """What an outgoing node is to be, for as long as it serves."""
+        return node
 
     def serving(self, found: Found) -> bool:
         """Whether it holds targets that may be taking traffic."""

@@ -6,7 +6,7 @@ from typing import Any
 from trimtab.model.errors import Blocked
 from trimtab.model.markers import MARKER_LABEL, Marker, plain_name, set_key
 from trimtab.model.names import bare_host
-from trimtab.model.ownership import Owner
+from trimtab.model.ownership import Owner, describe_guests
 from trimtab.resources.base import Scope
 from trimtab.resources.dns.zone_reads import read_zone
 from trimtab.resources.kind import Obstacle, Severity
@@ -30,9 +30,9 @@ def pointers(scope: Scope, host: str) -> list[tuple[str, Owner | None]]:
 
 
 def foreign_pointers(scope: Scope, host: str) -> list[Obstacle]:
-    names = sorted({name for name, owner in pointers(scope, host) if owner != scope.owner})
-    reason = f"records that are not ours point at it: {', '.join(names[:10])}"
-    return [Obstacle(reason, Severity.ADVISE)] if names else []
+    names = {name: owner for name, owner in pointers(scope, host) if owner != scope.owner}
+    reason = f"records that are not ours point at it: {describe_guests(names)}"
+    return [Obstacle(reason, Severity.DEPENDED_ON)] if names else []
 
 
 def refuse_if_pointed_at(scope: Scope, host: str) -> None:

@@ -33,8 +33,11 @@ def install(account: Account, functions: Functions, settings: Settings) -> None:
     functions.deployed.update({arns[function.name]: (settings, function) for function in FUNCTIONS})
     _create_table(account, installation)
     with MOTO_LOCK:
+        account.backend("sqs").create_queue(installation.dead_letters)
+        queue = f"https://sqs.{REGION}.amazonaws.com/{account.id}/{installation.dead_letters}"
+        values = arns | {"installation": installation.name, "dead_letters": queue}
         for machine in MACHINES:
-            _create_machine(account, installation, machine, arns)
+            _create_machine(account, installation, machine, values)
         _create_rules(account, installation)
         account.user_agents.add(installation.user_agent)
 
@@ -68,10 +71,12 @@ def _create_table(account: Account, installation: Installation) -> None:
         )
 
 
-def _create_machine(account: Account, installation: Installation, machine: str, arns: dict[str, str]) -> None:
+def _create_machine(
+    account: Account, installation: Installation, machine: str, values: dict[str, str]
+) -> None:
     definition = statemachines.definition(machine)
-    for function, arn in arns.items():
-        definition = definition.replace(f"${{{function}}}", arn)
+    for placeholder, value in values.items():
+        definition = definition.replace(f"${{{placeholder}}}", value)
     name = installation.machine(machine)
     backend = engine(account, REGION)
     if not any(existing.name == name for existing in backend.state_machines):

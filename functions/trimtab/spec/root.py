@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trimtab.model.durations import Duration
+from trimtab.model.durations import Duration, format_duration
 from trimtab.spec.base import Model
 from trimtab.spec.databases import Database
 from trimtab.spec.dns import Record, Zone
@@ -65,3 +65,10 @@ class Spec(Model):
     )
     records: list[Record] = Field([], max_length=2000, description="DNS records.")
     databases: dict[Name, Database] = Field({}, max_length=40, description="Databases by name.")
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Those that belong to no resource, as a plan shows them."""
+        expiry = format_duration(self.expires_after) if self.expires_after else None
+        timeouts = {f"timeouts.{name}": format_duration(seconds) for name, seconds in self.timeouts}
+        return {"expires_after": expiry, "drift": self.drift, "prune": self.prune, **timeouts}

@@ -29,6 +29,9 @@ _PLAIN_ATTRIBUTES = (
     "lease_until",
     "busy_until",
     "again",
+    "request_id",
+    "writing",
+    "wrote_at",
 )
 _HELD = "#holder = :holder"
 
@@ -44,6 +47,7 @@ class Head:
     fallback: Revision | None = None  # what is in force again if `wanted` is refused
     begun: Revision | None = None  # the last one that passed its plan
     converged: Revision | None = None  # the last one that was fully in place
+    request_id: str | None = None  # of the request that made `wanted`
     order: Order = field(default_factory=Order)
     paused: bool = False
 
@@ -51,6 +55,8 @@ class Head:
     lease_until: float = 0
     busy_until: float = 0  # a step of the holder may be running until then
     again: bool = False  # a request came in while the lease was held
+    writing: bool = False  # a step has begun to write to AWS, and has not said that it has stopped
+    wrote_at: float = 0  # when the last one stopped
 
     status: dict[str, Any] = field(default_factory=dict)
     packed_ledger: bytes | None = None
@@ -58,6 +64,16 @@ class Head:
     @property
     def is_converged(self) -> bool:
         return self.wanted is not None and self.wanted == self.converged
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether a run of the wanted revision has ended well, and so retired all that was surplus."""
+        is_destroyed = self.is_converged and self.status.get("state") == "destroyed"
+        return is_destroyed or bool(self.wanted and self.wanted.number == self.announced)
+
+    def end_of_writes(self, now: float) -> dict[str, Any]:
+        """What to save once no step is at work, whether the last one returned or died."""
+        return {"writing": None, "wrote_at": now} if self.writing else {}
 
     def ledger(self) -> Ledger:
         return Ledger.from_json(unpack(self.packed_ledger)) if self.packed_ledger else Ledger()

@@ -4,11 +4,14 @@ from typing import Any
 
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import pick
+from trimtab.model.installation import TTL_ATTRIBUTE
 from trimtab.model.revisions import Intent, Revision
 from trimtab.model.stored import dump, load
 from trimtab.store.table import Table, pack, unpack
 
-_FIELDS = ("number", "digest", "cause", "admitted_at", "tombstone", "expires_at", "outcome", "reason")
+_OF_A_REVISION = ("number", "digest", "cause", "admitted_at", "tombstone", "expires_at")
+_OF_AN_ATTEMPT = ("outcome", "reason", "ended_at", "run_cause")
+_ATTEMPTS_KEPT_SECONDS = 90 * 86400
 
 
 class History:
@@ -26,10 +29,21 @@ class History:
         return load(Intent, unpack(item["intent"]))
 
     def record(self, name: str, revision: Revision, **ending: str | None) -> None:
-        row = pick(vars(revision), *_FIELDS) | ending
+        row = pick(vars(revision), *_OF_A_REVISION) | ending
         self._table.update((f"history#{name}", f"revision#{revision.number:010}"), row)
+
+    def record_failure(self, name: str, number: int, now: float, **ending: str | None) -> None:
+        """A revision's row holds only its latest outcome, and a later success must not hide this one."""
+        row = {"number": number, **ending, TTL_ATTRIBUTE: int(now) + _ATTEMPTS_KEPT_SECONDS}
+        self._table.put((f"history#{name}", f"attempt#{number:010}#{ending['ended_at']}"), row)
+
+    def failures(self, name: str) -> list[dict[str, Any]]:
+        """Oldest first."""
+        items = self._table.query(f"history#{name}", "attempt#")
+        return [{field: item.get(field) for field in ("number", *_OF_AN_ATTEMPT)} for item in items]
 
     def revisions(self, name: str) -> list[dict[str, Any]]:
         """Oldest first."""
         items = self._table.query(f"history#{name}", "revision#")
-        return [{field: item.get(field) for field in _FIELDS} for item in items]
+        fields = (*_OF_A_REVISION, "request_id", *_OF_AN_ATTEMPT)
+        return [{field: item.get(field) for field in fields} for item in items]

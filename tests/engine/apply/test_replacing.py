@@ -202,7 +202,7 @@ def test_protection_switched_on_by_hand_stops_replacement_destroy_and_expiry(tri
     assert trimtab.writes() == []
 
 
-def test_a_foreign_record_blocks_retirement_and_is_a_warning_on_destroy(trimtab):
+def test_a_foreign_record_holds_the_old_side_and_refuses_a_destroy(trimtab):
     trimtab.apply(small_spec())
     theirs = {"Name": "old.example.com.", "Type": "CNAME", "TTL": 60}
     trimtab.change_record("CREATE", theirs | {"ResourceRecords": [{"Value": trimtab.main()["dns_name"]}]})
@@ -210,9 +210,14 @@ def test_a_foreign_record_blocks_retirement_and_is_a_warning_on_destroy(trimtab)
     assert "old.example.com" in trimtab.run({"spec": small_spec(scheme="internet-facing")}).failed("Blocked")
     assert len(trimtab.load_balancers()) == len(trimtab.target_groups()) == 2
 
-    assert "old.example.com" in " ".join(trimtab.destroy("app")["warnings"])
-    assert trimtab.load_balancers() == []
-    assert [one["Name"] for one in trimtab.records()] == ["old.example.com."]
+    before = trimtab.inventory()
+    assert "old.example.com" in trimtab.run({"action": "destroy", "name": "app"}).failed("Blocked")
+    trimtab.sandbox.wait_idle()
+    assert trimtab.inventory() == before
+
+    trimtab.change_record("DELETE", trimtab.records("old.example.com")[0])
+    trimtab.destroy("app")
+    trimtab.assert_nothing_left()
 
 
 @pytest.mark.slow

@@ -44,9 +44,9 @@ def test_a_database_that_has_vanished_is_made_anew_only_on_request():
 
 
 @pytest.mark.parametrize(
-    ("severity", "refuses"), [(Severity.REFUSE, True), (Severity.HOLD, False), (Severity.ADVISE, False)]
+    ("severity", "refuses"), [(Severity.REFUSE, True), (Severity.HOLD, False), (Severity.DEPENDED_ON, True)]
 )
-def test_only_the_gravest_obstacle_refuses_a_destroy_and_the_rest_are_warnings(severity, refuses):
+def test_an_obstacle_refuses_a_destroy_unless_it_only_holds_the_one_resource(severity, refuses):
     world = World.of(exact())
     world.obstacles[world.identity("lb/main")] = [Obstacle("it is in use", severity)]
     planned, said = world.plan(None).value, ["lb/main (exact): it is in use"]
@@ -55,7 +55,9 @@ def test_only_the_gravest_obstacle_refuses_a_destroy_and_the_rest_are_warnings(s
 
 def test_a_followers_record_refuses_a_destroy_and_prolongs_a_replacement():
     world = World.of(small_spec())
-    world.pointers.append(Pointer("other", "www.example.com", 3600, set(world.held("lb/main").handles)))
+    world.pointers.append(
+        Pointer("other", "the record www.example.com", 3600, set(world.held("lb/main").handles))
+    )
     assert "www.example.com of the deployment other" in world.plan(None).refusal
     replacing = world.plan(small_spec(scheme="internet-facing")).value
     assert replacing.refusals == []

@@ -1,6 +1,7 @@
 """One step of one stage: look at AWS again, then act or report what it is waiting for."""
 
 import secrets
+from functools import partial
 
 from trimtab.aws import READ_THREADS, concurrently
 from trimtab.engine.apply.effort import Effort
@@ -8,15 +9,18 @@ from trimtab.engine.apply.retiring import disown
 from trimtab.engine.observe.looking import by_kind, kind_of, observe
 from trimtab.engine.plan.planning import conflict_of
 from trimtab.engine.plan.scheduling import due
+from trimtab.engine.plan.upkeep import standing_work
 from trimtab.model.entries import Deferred
-from trimtab.model.errors import Blocked
+from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import known
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope, attempt
-from trimtab.resources.failures import explain, is_passing
+from trimtab.resources.failures import explain, is_denial, is_passing
 from trimtab.resources.kind import TAG_PATH, Role, Work
+from trimtab.resources.quotas import add_then_remove
 
 _BATCH = 25  # at ELB's rate for writes, one must fit the time that a step keeps in reserve
+_RIGHTS_LAG = 30  # seconds for which a right that rests on our tags may not cover a new resource
 
 
 def write_stage(step: Effort, stage: Stage) -> None:
@@ -32,6 +36,22 @@ def write_stage(step: Effort, stage: Stage) -> None:
         if writable:
             step.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
             concurrently(lambda group: _write(step, *group), by_kind(step.scope(), writable))
+
+
+def keep_up(step: Effort, identities: list[str]) -> None:
+    """Mends what still serves. The rollout is its way out, so a failure here is only a warning."""
+    ledger = step.board.ledger
+    for entry in (ledger.entries[identity] for identity in identities):
+        work = standing_work(step.board, entry)
+        observe(step.scope(), [work])
+        if _prepare(step, work):
+            step.save()
+            _write(step, *by_kind(step.scope(), [work])[0])
+        entry.outputs, entry.handles, entry.parts = work.entry.outputs, work.entry.handles, work.entry.parts
+        if not entry.pending:  # or else its claims are the rollout's as well
+            entry.claims, entry.standing = work.entry.claims, work.entry.standing
+    for trouble in [*step.faults, *step.waiting.values()]:
+        ledger.warn(trouble)
 
 
 def wait_stage(step: Effort, stage: Stage) -> None:
@@ -63,17 +83,17 @@ def _prepare(step: Effort, work: Work) -> bool:
             entry.settle()
         return work.is_ours
     if not known(work.node.props):
-        step.board.fail(work.node, "it refers to a released resource that no longer exists", blocked=True)
+        step.fail(work.node, "it refers to a released resource that no longer exists", blocked=True)
         return False
     work.predecessors = [old for old in work.predecessors if old.found and not old.found.conflict]
     work.found = work.found or kind.blank(work.node)
     if work.found:
         work.diff = kind.compare(work)
         if conflict := conflict_of(step.board.goal, work):
-            step.board.fail(work.node, conflict, blocked=True)
+            step.fail(work.node, conflict, blocked=True)
             return False
         if work.diff.immutable:
-            step.board.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
+            step.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
             return False
         if not work.diff.fields:
             _finish(work)
@@ -97,7 +117,7 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
             disown(scope, work)
             return
         if not work.found:
-            work.found = kind.create(scope, work)
+            work.found, step.created_at = kind.create(scope, work), step.context.clock()
             work.remember()
             work.diff = kind.compare(work)
         _retag(kind, scope, work)
@@ -114,6 +134,8 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
     failures.update(zip((work.node.key for work in updates), kind.update_all(scope, updates), strict=True))
     for work in works:
         failure = failures[work.node.key]
+        if failure and is_denial(failure) and scope.now < step.created_at + _RIGHTS_LAG:
+            failure = NotYet(explain(failure))
         if not failure:
             _finish(work)
             step.notes.append(f"{verbs[work.node.key]} {step.board.label(work.node)}")
@@ -125,13 +147,15 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
 
 
 def _retag(kind: Resource, scope: Scope, work: Work) -> None:
-    if kind.tagging:
-        for resource in work.held.owned:
-            add, remove = work.tag_changes(resource)
-            if add:
-                kind.tagging.add(scope.aws, resource, add)
-            if remove:
-                kind.tagging.remove(scope.aws, resource, remove)
+    if not (tagging := kind.tagging):
+        return
+    for resource in work.held.owned:
+        add, remove = work.tag_changes(resource)
+        add_then_remove(
+            partial(tagging.add, scope.aws, resource, add) if add else lambda: None,
+            partial(tagging.remove, scope.aws, resource, remove) if remove else lambda: None,
+            frees_room=bool(remove),
+        )
 
 
 def _finish(work: Work) -> None:
@@ -146,4 +170,4 @@ def _report(step: Effort, work: Work, failure: Failure | None) -> None:
     if failure and is_passing(failure):
         step.waiting[work.node.identity] = f"{step.board.label(work.node)}: {explain(failure)}"
     elif failure:
-        step.board.fail(work.node, explain(failure), blocked=isinstance(failure, Blocked))
+        step.fail(work.node, explain(failure), blocked=isinstance(failure, Blocked))

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from trimtab.engine.apply.effort import Effort
 from trimtab.engine.observe.looking import by_kind, guard, kind_of, observe
-from trimtab.engine.plan.departures import connected, free_at, holds, retained, retains
+from trimtab.engine.plan.departures import awaited, connected, free_at, holds, retained, retains
+from trimtab.engine.plan.scheduling import failures, retirable
 from trimtab.model.clock import iso
 from trimtab.model.entries import Deleting, Entry
 from trimtab.model.errors import Blocked
@@ -14,7 +16,7 @@ from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import OWNERSHIP_TAGS, RETAINED_TAG
 from trimtab.resources.base import Failure, Reads, Scope, attempt
 from trimtab.resources.failures import explain, is_passing
-from trimtab.resources.kind import Obstacle, Severity, Teardown, Work
+from trimtab.resources.kind import Obstacle, Teardown, Work
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,6 @@ class Terms:
     """What the deletion rests on, and how much care it takes."""
 
     evidence_at: float  # when the revision that leaves these out was admitted
-    explicit: bool = False  # a person asked for this destroy
     linger: bool = True  # wait out TTLs and draining
     patient: bool = True  # what AWS still shows in use will soon be free
     released: Callable[[Node], bool] = lambda node: False
@@ -58,6 +59,39 @@ def retire(
     `save` stores the ledger under the lease, and is called before each wave of deletes.
     """
     return _Retirement(scope, ledger, terms, save).run(doomed, short_of_time)
+
+
+def retire_stage(step: Effort) -> dict[str, float]:
+    """Retires what a run has left surplus. Returns until when each is draining."""
+    board, ledger = step.board, step.board.ledger
+    doomed, after_failure = retirable(board), bool(failures(board))
+    nodes = {entry.node.identity: entry.node for entry in doomed}
+    if not after_failure:
+        ledger.staging = []
+    overlapping = [node for node in board.nodes.values() if board.outgoing(node)]
+    terms = Terms(
+        board.goal.admitted_at,
+        linger=not board.goal.tombstone,  # with nowhere for traffic to go, there is nothing to wait for
+        patient=not after_failure,
+        released=board.is_released,
+        awaits=lambda work: awaited(step.pointers, work),
+    )
+    result = retire(step.scope(), ledger, doomed, terms, step.save, step.context.short_of_time)
+    for node in result.deleted:
+        ledger.problems.pop(node.identity, None)  # from an earlier round
+    for warning in result.warnings:
+        ledger.warn(warning)
+    for identity, reason in ({} if after_failure else result.blocked | result.failed).items():
+        step.fail(nodes[identity], reason, blocked=identity in result.blocked)
+    step.notes += [f"deleted {board.label(node)}" for node in result.deleted]
+    step.notes += [f"left {board.label(node)} in place" for node in result.left]
+    step.waiting = {
+        identity: f"{board.label(nodes[identity])}: {why}" for identity, why in result.waiting.items()
+    }
+    for node in overlapping:
+        if not board.outgoing(node):
+            board.entry(node).schedule()
+    return result.draining
 
 
 def obstacles(scope: Scope, work: Work, evidence_at: float) -> list[Obstacle]:
@@ -165,10 +199,7 @@ class _Retirement:
             if veto := self.terms.veto(work):
                 self.round.blocked[identity] = veto
             for obstacle in obstacles(self.scope, work, self.terms.evidence_at):
-                if obstacle.severity is Severity.ADVISE and self.terms.explicit:
-                    self.round.warnings.append(f"{work.node.key}: {obstacle.reason}")
-                else:
-                    self.round.blocked[identity] = obstacle.reason
+                self.round.blocked[identity] = obstacle.reason
         return not any(self._is_stuck(work) for work in group if work.found)
 
     def _is_stuck(self, work: Work) -> bool:

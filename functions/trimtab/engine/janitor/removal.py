@@ -15,14 +15,15 @@ from trimtab.engine.janitor.guards import pointer_guard, tag_guard
 from trimtab.engine.janitor.marking import record_deletions
 from trimtab.engine.janitor.progress import Progress
 from trimtab.engine.observe.looking import observe
-from trimtab.engine.plan.departures import awaited, retained
+from trimtab.engine.plan.departures import awaited, heed, retained
 from trimtab.engine.plan.values import Pointer
 from trimtab.engine.reconcile import lease
+from trimtab.engine.reconcile.overtaken import last_words
 from trimtab.engine.reconcile.proposing import Proposal, next_revision, prepare
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.model.clock import iso
 from trimtab.model.entries import Deleting, Entry
-from trimtab.model.errors import Blocked, LeaseLost, TrimtabError
+from trimtab.model.errors import Blocked, LeaseLost, NotYet, TrimtabError
 from trimtab.model.graph import Node
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import Owner
@@ -93,6 +94,8 @@ class Removal:
 
     def _remove(self) -> None:
         self._renew()
+        if lease.unsettled_for(self.context, self.head):
+            raise NotYet(lease.SETTLING)
         revision = self.revision if self.is_own else None
         if revision:
             self.intent = self.context.store.history.intent(self.head.name, revision.digest)
@@ -128,6 +131,7 @@ class Removal:
         """A deployment that is still whole goes whole or not at all, as with any destroy."""
         if len(self.findings) < len(self.case.having(Status.MARKED, Status.DUE, Status.WAITING, Status.HELD)):
             raise Blocked("the deployment goes as a whole, and not all of it may go yet")
+        heed(self.ledger, last_words(self.context, self.head, self.evidence.revision + 1))
         works = [Work(entry.node, entry) for entry in self.doomed.values()]
         scope = self._narrow_scope()
         observe(scope, works)
@@ -142,16 +146,18 @@ class Removal:
                 if reason := next(filter(None, reasons), None):
                     raise Blocked(f"{work.node.key}: {reason}")
         if self.evidence.ground == Ground.EXPIRED:
-            compiled = compile_intent(self.context, self.head.name, Intent(released=self.intent.released))
+            compiled = compile_intent(self.context, self.head.name, self.intent.destroyed())
             expiry = next_revision(self.context, self.head, compiled, "expiry")
             prepare(self.context, self.head.name, compiled)
-            if not Proposal(expiry, self.head.order, self.head.version).commit(self.context, self.head):
+            if not Proposal(expiry, self.head.order, self.head.version, self.context.execution).commit(
+                self.context, self.head
+            ):
                 raise _GiveWay("a new request came in")
             self.revision = expiry
             self.evidence = replace(self.evidence, ground=Ground.DESTROYED, revision=self.revision.number)
             self.case.evidence = self.evidence
             save_cases(self.context, [self.case])
-        self._renew(planned=self.evidence.revision, begun=self.revision)
+        self._renew(planned=self.evidence.revision, begun=self.revision, **self._ledger_change())
 
     def _is_released(self, node: Node) -> bool:
         return covers(self.intent.released, node.key)
@@ -182,7 +188,7 @@ class Removal:
 
     def _save(self) -> None:
         """Called before each wave of deletes: the last chance to give way."""
-        self._renew(**self._ledger_change())
+        self._renew(writing=True, **self._ledger_change())
         # The phase alone may be left from a run whose delete was refused.
         deleting = {one: entry for one, entry in self.doomed.items() if isinstance(entry.phase, Deleting)}
         sent = {one for one, entry in deleting.items() if entry.written_at == self.scope.now}
@@ -236,7 +242,7 @@ class Removal:
     def _close(self) -> None:
         """Frees the lease. A destroy that this has finished gets its status and its event."""
         context, head, revision = self.context, self.head, self.revision
-        changes = self._ledger_change()
+        changes = self._ledger_change() | head.end_of_writes(context.clock())
         finished = (
             revision
             and self.evidence.ground == Ground.DESTROYED

@@ -10,6 +10,7 @@ from trimtab.engine.janitor.approvals import approved
 from trimtab.engine.janitor.findings import Case, Finding, Status, load_cases, save_cases
 from trimtab.engine.janitor.progress import Progress
 from trimtab.engine.janitor.removal import Removal
+from trimtab.model.clock import LAG
 from trimtab.resources.base import Reads
 from trimtab.store.marks import Marks
 
@@ -40,7 +41,7 @@ def sweep(context: Context, progress: Progress) -> Step:
     if progress.waited >= _PATIENCE or not any(case.having(Status.WAITING) for case in load_cases(context)):
         return progress.to("Report", notes)
     draining = math.ceil(min(free_at, default=0) - context.clock())
-    seconds = min(MAX_WAIT, max(5, draining, min(60, progress.waited)))
+    seconds = min(MAX_WAIT, max(LAG, draining, min(60, progress.waited)))
     progress.after, progress.waited = "", progress.waited + seconds
     return progress.again("Sweep", notes, seconds)
 

@@ -1,6 +1,6 @@
 """What becomes of a surplus resource: it is deleted, retained or released, or something holds it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trimtab.engine.plan.board import Board
@@ -8,6 +8,8 @@ from trimtab.engine.plan.values import Pointer, Survey
 from trimtab.model.changes import Action, Change
 from trimtab.model.clock import iso
 from trimtab.model.database_engines import ON_DELETE_TAG
+from trimtab.model.graph import Node, pick
+from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import CLOUDFORMATION_TAG, KEEP_TAG
 from trimtab.resources.kind import Obstacle, Severity, Work
 
@@ -16,6 +18,17 @@ _DATA_NOTES = {
     "snapshot": "after a final snapshot, unless it is a replica",
     "delete": "with no final snapshot",
 }
+
+
+def heed(ledger: Ledger, last_words: Mapping[str, Node]) -> None:
+    """A resource goes as the newest spec that had it says, even one that was never carried out."""
+    for identity in last_words.keys() & ledger.entries.keys():
+        entry, said = ledger.entries[identity], last_words[identity]
+        retain = entry.node.options.retain or said.options.retain  # until applied, only its tag can be read
+        options = replace(entry.node.options, retain=retain, protected=said.options.protected)
+        entry.node = replace(
+            entry.node, tags=entry.node.tags | pick(said.tags, ON_DELETE_TAG), options=options
+        )
 
 
 def fates(board: Board, surplus: Sequence[Work]) -> Iterator[tuple[Work, Action]]:
@@ -46,22 +59,24 @@ def plan_departures(
             if draining and not board.goal.tombstone:
                 board.ledger.warn(f"{board.label(node)}: {draining}")
         yield Change(action, node.key, node.kind, node.name, note=note)
-    for work in surplus:
-        if not work.found and work.entry.written_at is None:
-            del board.ledger.entries[work.node.identity]
 
 
 def _foresee(board: Board, work: Work, survey: Survey, refusals: list[str]) -> str | None:
     """Returns the note for its entry in the plan."""
     label = board.label(work.node)
     note = follower = awaited(survey.pointers, work)
-    if follower and work.node.key not in board.nodes:  # with no successor, that record has nowhere to go
-        refusals.append(f"{label}: {follower}; change that deployment first")
+    users = [one for one in survey.pointers if one.handles & work.handles]
+    # With no successor, even a follower's record has nowhere to go.
+    if stuck := sorted(
+        {one.deployment for one in users if not one.moves or work.node.key not in board.nodes}
+    ):
+        refusals.append(f"{label}: {follower}; change {', '.join(stuck)} first")
     for obstacle in [*survey.obstacles.get(work.node.identity, []), *holds(work, board.goal.admitted_at)]:
-        if obstacle.severity is Severity.REFUSE:
+        is_depended_on = obstacle.severity is Severity.DEPENDED_ON
+        if follower and is_depended_on:
+            continue  # that deployment's record
+        if obstacle.severity is Severity.REFUSE or (is_depended_on and board.goal.tombstone):
             refusals.append(f"{label}: {obstacle.reason}")
-        elif follower and obstacle.severity is Severity.ADVISE:
-            continue  # the follower's record, which will move
         else:
             board.ledger.warn(f"{label}: {obstacle.reason}")
         note = obstacle.reason
@@ -75,17 +90,19 @@ def free_at(work: Work) -> float:
 
 
 def awaited(pointers: Iterable[Pointer], work: Work) -> str | None:
-    """Which follower has yet to move off a resource. The resource will also outlast that record's TTL."""
+    """Which deployment has yet to move off a resource. The resource will also outlast that record's TTL."""
     if pointer := next((one for one in pointers if one.handles & work.handles), None):
         options = replace(work.node.options, linger=max(work.node.options.linger, pointer.ttl))
         work.node = work.entry.node = replace(work.node, options=options)
-        return f"the record {pointer.name} of the deployment {pointer.deployment} points at it"
+        return f"{pointer.what} of the deployment {pointer.deployment} points at it"
     return None
 
 
 def holds(work: Work, evidence_at: float) -> Iterator[Obstacle]:
-    """Those that its tags show, whatever its kind."""
+    """Those that its spec and its tags show, whatever its kind."""
     tags = work.held.own_tags
+    if work.node.options.protected:
+        yield Obstacle("its newest spec has deletion protection; apply one without it first", Severity.REFUSE)
     if any(KEEP_TAG in held for held in tags) and KEEP_TAG not in work.claimed("tag"):
         yield Obstacle(f"it has the tag {KEEP_TAG}", Severity.HOLD)
     if any(CLOUDFORMATION_TAG in held for held in tags):

@@ -3,6 +3,7 @@
 from copy import copy
 
 from trimtab.engine.plan.board import Board
+from trimtab.engine.plan.departures import heed
 from trimtab.engine.plan.values import Goal, Survey
 from trimtab.model.ledger import Ledger
 from trimtab.resources.kind import Work
@@ -16,6 +17,7 @@ def fresh_board(goal: Goal, ledger: Ledger, survey: Survey) -> Board:
     ledger.zones += [zone for zone in survey.zones if zone not in ledger.zones]
     for identity, entry in survey.strays.items():
         ledger.entries.setdefault(identity, copy(entry))
+    heed(ledger, goal.last_words)
     return Board(goal, ledger, survey.kinds)
 
 

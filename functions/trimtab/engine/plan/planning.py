@@ -6,6 +6,7 @@ from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
 from trimtab.engine.plan.departures import RELEASED, plan_departures
 from trimtab.engine.plan.pairing import fresh_board, pair
+from trimtab.engine.plan.upkeep import plan_upkeep
 from trimtab.engine.plan.values import Goal, Plan, Survey
 from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
@@ -28,7 +29,23 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
     replaced = {change.resource for change in changes if change.action is Action.REPLACE}
     for change in plan_departures(board, surplus, survey, refusals, now):
         changes += [change] if change.resource not in replaced or change.note else []
-    return Plan(graph.intent, changes, refusals, board.ledger)
+    if refusals and graph.has_begun:  # such a run goes on with its repairs, but moves no traffic
+        for work in (work for work in works.values() if work.entry.gates):
+            board.fail(work.node, f"traffic stays where it is, since {refusals[0]}", blocked=True)
+    upkeep = {entry.node.identity: change for entry, change in plan_upkeep(board, works, surplus)}
+    wanted = {node.identity for node in board.nodes.values()}
+    for work in surplus:
+        if not (work.found or work.entry.written_at or work.node.identity in {*wanted, *upkeep}):
+            del board.ledger.entries[work.node.identity]
+    changes += [*upkeep.values(), *_changed_settings(graph)]
+    return Plan(graph.intent, changes, refusals, board.ledger, list(upkeep))
+
+
+def _changed_settings(goal: Goal) -> Iterator[Change]:
+    diff = Diff()
+    diff.compare(goal.settings_before, goal.settings)
+    if goal.settings_before and diff.fields:
+        yield Change(Action.UPDATE, "deployment", "deployment", goal.owner.deployment, diff.fields)
 
 
 def conflict_of(goal: Goal, work: Work) -> str | None:

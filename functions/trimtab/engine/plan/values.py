@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from trimtab.model.changes import Change
 from trimtab.model.entries import Entry
-from trimtab.model.graph import Graph
+from trimtab.model.graph import Graph, Node, Props
 from trimtab.model.ledger import Ledger
 from trimtab.model.names import digest
 from trimtab.model.ownership import CREATED_TAG, Owner
@@ -22,8 +22,13 @@ class Goal(Graph):
     intent: Intent
     first_time: bool = True  # it has yet to converge, so its one-off parts apply
     is_rollout: bool = False  # that, and an earlier revision has converged
+    has_begun: bool = False  # it has passed a plan before, so it can no longer be refused as a whole
     on_request: bool = False  # a person deploys it, as opposed to a repair
     former_installations: tuple[str, ...] = ()
+    last_words: Mapping[str, Node] = field(default_factory=dict)  # of revisions that were never planned
+    # Those of the spec that belong to no resource: as they are to be, and as they are.
+    settings: Props = field(default_factory=dict)
+    settings_before: Props = field(default_factory=dict)
 
     @property
     def tombstone(self) -> bool:
@@ -32,12 +37,13 @@ class Goal(Graph):
 
 @dataclass(frozen=True)
 class Pointer:
-    """A record of another deployment's."""
+    """Something of another deployment's, and the handles of what it uses."""
 
     deployment: str
-    name: str
+    what: str
     ttl: int
     handles: set[str]
+    moves: bool = True  # by itself, to a successor
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Plan:
     changes: list[Change]
     refusals: list[str]  # reasons not to start at all
     ledger: Ledger  # the next one, with the gates, problems and warnings
+    upkeep: list[str]  # identities of what still serves, and is to be mended first
 
     @property
     def blocked(self) -> list[str]:

@@ -8,7 +8,7 @@ from trimtab.engine.cursor import Cursor, Step, done
 from trimtab.engine.reconcile import lease
 from trimtab.engine.reconcile.intents import read_spec, requested
 from trimtab.engine.reconcile.proposing import ORDERED, Proposal, next_revision, prepare
-from trimtab.engine.reconcile.publishing import withdraw
+from trimtab.engine.reconcile.publishing import answer, withdraw
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import iso
 from trimtab.model.errors import BadInput, TryAgain
@@ -34,9 +34,15 @@ def admit(context: Context, arrival: Arrival) -> Step:
     spec = read_spec(context, request) if request.action == "deploy" else None
     name = spec.name if spec else request.name
     if request.action in ("pause", "resume"):
-        return _switch(context, name, request.action)
+        return _switch(context, Cursor(name, 0, request.action, request_id=arrival.id))
     for _ in range(_RACES):
         head = context.store.deployments.get(name) or Head(name)
+        if request.action == "reset-order":
+            if not head.wanted:
+                raise BadInput(f"name: there is no deployment {name}")
+            if context.store.deployments.admit(head, order=head.order.reset()):
+                return done({"deployment": name, "request_id": arrival.id, "outcome": "reset"})
+            continue
         if request.dry_run:
             return done(_preview(context, head, arrival, spec))
         if head.order.has_seen(arrival.id) and head.wanted:
@@ -45,15 +51,15 @@ def admit(context: Context, arrival: Arrival) -> Step:
         head.order = head.order.believable(arrival.time, context.clock(), last_arrival)
         arrival = _without_late_targets(head.order, arrival)
         if _is_late(head.order, arrival):
-            newest = f"at {iso(head.order.time)}, highest sequence {head.order.sequence or 'none'}"
-            reason = f"a newer request came first ({newest})"
-            return done({"deployment": name, "outcome": "ignored", "reason": reason})
+            return answer(context, _ignored(head, arrival))
         proposal, compiled = _proposal(context, head, arrival, spec)
         if compiled:
             prepare(context, name, compiled)
         cursor = Cursor(
             name, proposal.revision.number, request.cause if request.action == "reconcile" else request.action
         )
+        cursor.request_id, cursor.waited = arrival.id, request.waited
+        cursor.warnings = list(compiled.warnings if compiled else ())
         if request.expect:
             cursor.expect, cursor.proposal = request.expect, proposal.to_json()
         if request.expect or proposal.commit(context, head):
@@ -66,7 +72,8 @@ def take_lease(context: Context, cursor: Cursor) -> Step:
         context, cursor.deployment, ask_again=cursor.cause != "resync" and not cursor.proposal
     )
     if isinstance(taken, Head):
-        return cursor.to("Plan")
+        seconds = lease.unsettled_for(context, taken)
+        return cursor.pause("TakeLease", [lease.SETTLING], seconds) if seconds else cursor.to("Plan")
     if taken.ending:
         return cursor.pause("TakeLease", ["waiting for the last step of a stopped run"])
     if cursor.proposal and cursor.waited.get("TakeLease", 0) < _PATIENCE:
@@ -74,8 +81,16 @@ def take_lease(context: Context, cursor: Cursor) -> Step:
     if cursor.proposal:
         cursor.end("outdated", f"another run is changing it: {taken.holder}")
         return withdraw(context, cursor)
-    result = {"deployment": cursor.deployment, "revision": cursor.revision, "outcome": "queued"}
-    return done(result | {"continued_in": taken.holder})
+    result = cursor.result("queued") | {"continued_in": taken.holder}
+    return answer(context, result) if cursor.asked_for else done(result)
+
+
+def _ignored(head: Head, arrival: Arrival) -> dict[str, object]:
+    newest = f"at {iso(head.order.time)}, highest sequence {head.order.sequence or 'none'}"
+    reason = f"a newer request came first ({newest})"
+    if arrival.request.sequence is not None:
+        reason += f"; if an earlier sequence was too high, `trimtab reset-order {head.name}` forgets it"
+    return {"deployment": head.name, "request_id": arrival.id, "outcome": "ignored", "reason": reason}
 
 
 def _proposal(
@@ -90,7 +105,7 @@ def _proposal(
     if request.targets:
         order = order.after_targets([target.id for target in request.targets], arrival.time, request.sequence)
     if request.action == "reconcile" and wanted and (head.paused or request.cause == "handover"):
-        return Proposal(wanted, order, head.version), None
+        return Proposal(wanted, order, head.version, arrival.id), None
     compiled, cause = requested(context, head, request, spec), request.action
     if cause == "reconcile" and wanted:
         facts, cause = context.store.history.intent(head.name, wanted.digest).facts, "lookups"
@@ -101,8 +116,8 @@ def _proposal(
             is_lasting and wanted and wanted.digest == compiled.intent.digest and not compiled.intent.adopt
         )
     if repeats and wanted:
-        return Proposal(wanted, order, head.version), None
-    return Proposal(next_revision(context, head, compiled, cause), order, head.version), compiled
+        return Proposal(wanted, order, head.version, arrival.id), None
+    return Proposal(next_revision(context, head, compiled, cause), order, head.version, arrival.id), compiled
 
 
 def _without_late_targets(order: Order, arrival: Arrival) -> Arrival:
@@ -118,13 +133,12 @@ def _is_late(order: Order, arrival: Arrival) -> bool:
     return request.action in ORDERED and order.is_late(arrival.time, request.sequence)
 
 
-def _switch(context: Context, name: str, action: str) -> Step:
-    head = context.store.deployments.set_paused(name, action == "pause")
+def _switch(context: Context, cursor: Cursor) -> Step:
+    head = context.store.deployments.set_paused(cursor.deployment, cursor.cause == "pause")
     if not head or not head.wanted:
-        raise BadInput(f"name: there is no deployment {name}")
-    if action == "resume":
-        return take_lease(context, Cursor(name, head.wanted.number, action))
-    return done({"deployment": name, "revision": head.wanted.number, "outcome": "paused"})
+        raise BadInput(f"name: there is no deployment {cursor.deployment}")
+    cursor.revision = head.wanted.number
+    return take_lease(context, cursor) if cursor.cause == "resume" else done(cursor.result("paused"))
 
 
 def _preview(context: Context, head: Head, arrival: Arrival, spec: Spec | None) -> dict[str, object]:
@@ -132,10 +146,11 @@ def _preview(context: Context, head: Head, arrival: Arrival, spec: Spec | None) 
     plan = Run.open(context, head, proposal.revision, compiled).plan(arrival.request.action)
     report = {
         "deployment": head.name,
+        "request_id": arrival.id,
         "outcome": "planned",
         "hash": plan.hash,
         "changes": [asdict(change) for change in plan.changes],
         "blocked": plan.blocked,
-        "warnings": plan.ledger.warnings,
+        "warnings": [*(compiled.warnings if compiled else ()), *plan.ledger.warnings],
     }
     return context.store.reports.fit(report, context.clock())

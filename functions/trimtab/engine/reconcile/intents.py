@@ -7,10 +7,11 @@ from botocore.exceptions import ClientError
 
 from trimtab.aws import error_text
 from trimtab.compiler.targets import choose_groups, without_evicted
-from trimtab.engine.compiling import Compiled, compile_intent
+from trimtab.engine.compiling import Compiled, compile_intent, stored_spec
 from trimtab.engine.context import Context
 from trimtab.engine.reconcile.grants import check_grants, check_region
 from trimtab.model.errors import BadInput
+from trimtab.model.graph import pick
 from trimtab.model.lookups import MISSING, Freshness
 from trimtab.model.requests import Request
 from trimtab.model.revisions import Intent, covers, resource_keys
@@ -36,12 +37,18 @@ def requested(context: Context, head: Head, request: Request, spec: Spec | None)
     """The intent that the request asks for, checked against AWS. Raises BadInput."""
     current = _current(context, head)
     if request.action == "destroy":
-        return compile_intent(context, head.name, Intent(released=current.released))
+        return compile_intent(context, head.name, current.destroyed())
     if spec:
         stored = spec.model_dump(mode="json", exclude_unset=True, by_alias=True)
         compiled = _redeployed(context, head, current, stored, request.resources)
     elif request.action == "rollback":
         compiled = _redeployed(context, head, current, _earlier_spec(context, head, request.revision), [])
+        if head.wanted and head.wanted.cause == "rollback" and not request.revision:
+            flips = (
+                f"revision {head.wanted.number} was a rollback too, so this may only undo it; to go further"
+                f" back, pick a revision from `trimtab history {head.name}` and give it as `--to`"
+            )
+            compiled = replace(compiled, warnings=(flips,))
     elif not head.wanted or (current.spec is None and request.action not in ("reconcile", "release")):
         raise BadInput(f"name: there is no deployment {head.name}; apply a spec first")
     elif request.action == "reconcile":
@@ -59,7 +66,10 @@ def _current(context: Context, head: Head) -> Intent:
     if not head.wanted:
         return Intent()
     intent = context.store.history.intent(head.name, head.wanted.digest)
-    return replace(intent, adopt=[], deregistered={}) if head.is_converged else intent
+    if head.is_finished:  # only now have the groups that it dropped gone
+        groups = choose_groups(stored_spec(intent.spec), []) if intent.spec else {}
+        intent = replace(intent, registered=pick(intent.registered, *groups), deregistered={})
+    return replace(intent, adopt=[], deregistered={}) if head.is_converged and intent.spec else intent
 
 
 def _fetch(context: Context, uri: str) -> Spec:
@@ -83,7 +93,7 @@ def _fetch(context: Context, uri: str) -> Spec:
 def _redeployed(
     context: Context, head: Head, current: Intent, spec: dict[str, Any], adopt: list[str]
 ) -> Compiled:
-    groups = choose_groups(Spec.model_validate(spec), [])
+    groups = choose_groups(stored_spec(spec), [])
     intent = replace(current, spec=spec, registered=_still_registered(current, set(groups)))
     compiled = compile_intent(context, head.name, intent, _BY_NAME)
     recorded = {entry.node.key for entry in head.ledger().entries.values()}
@@ -96,13 +106,16 @@ def _redeployed(
 
 
 def _still_registered(current: Intent, groups: set[str]) -> dict[str, list[dict[str, Any]]]:
-    """Registrations stay with their group, also when its load balancer gets a new key."""
-    before = set(choose_groups(Spec.model_validate(current.spec), [])) if current.spec else set()
-    kept = {}
-    for label, targets in current.registered.items():
+    """Registrations stay with their group, also when its load balancer gets a new key.
+
+    Those of a group that the spec drops are kept, since that spec may fail or be overtaken.
+    """
+    before = set(choose_groups(stored_spec(current.spec), [])) if current.spec else set()
+    kept = dict(current.registered)
+    for label in sorted((before or kept.keys()) - groups):
         renamed = [new for new in groups - before if new.partition("/")[2] == label.partition("/")[2]]
-        if label in groups or len(renamed) == 1:
-            kept[label if label in groups else renamed[0]] = targets
+        if len(renamed) == 1 and (label in kept or renamed[0] in kept):
+            kept[renamed[0]] = current.registered.get(label, [])
     return kept
 
 
@@ -128,7 +141,7 @@ def _followed(context: Context, head: Head, current: Intent) -> Compiled:
 
 def _with_targets(context: Context, head: Head, current: Intent, request: Request) -> Compiled:
     asked = [target.model_dump(exclude_none=True) for target in request.targets]
-    chosen = choose_groups(Spec.model_validate(current.spec), request.groups, asked)
+    chosen = choose_groups(stored_spec(current.spec), request.groups, asked)
     registered, deregistered = dict(current.registered), dict(current.deregistered)
     add_to, remove_from = (
         (registered, deregistered) if request.action == "register" else (deregistered, registered)

@@ -1,11 +1,15 @@
 """Taking a deployment's lease, and handing on what was asked for while it was held."""
 
+import math
 import secrets
 from dataclasses import dataclass
 
 from trimtab.aws import ignoring
 from trimtab.engine.context import Context
+from trimtab.model.clock import LAG
 from trimtab.store.deployments import Head
+
+SETTLING = "giving AWS time to show our last write"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,15 @@ def acquire(context: Context, name: str, ask_again: bool = False) -> Head | Take
             return Taken(head.holder, ending=True)
         else:
             dead_holder = head.holder
+
+
+def unsettled_for(context: Context, head: Head) -> int:
+    """The seconds that the lease's holder must let pass before it reads AWS."""
+    if head.writing:  # that step died, at any time up to now
+        context.store.deployments.save(head.name, context.execution, **head.end_of_writes(context.clock()))
+        return LAG
+    # Clocks differ a little, and the Wait that was meant to cover this is not to be followed by another.
+    return max(0, math.floor(head.wrote_at + LAG - context.clock() + 0.5))
 
 
 def release(context: Context, name: str, finished: int | None) -> str | None:

@@ -22,6 +22,7 @@ class Proposal:
     revision: Revision
     order: Order
     version: int  # of the head that it was made from
+    request_id: str
 
     def commit(self, context: Context, head: Head) -> Head | None:
         """One conditional write. None if another request has won the race."""
@@ -36,8 +37,8 @@ class Proposal:
             "latest": revision.number,
             "order": self.order,
         }
-        if admitted := store.deployments.admit(head, **changes):
-            store.history.record(head.name, revision)
+        if admitted := store.deployments.admit(head, request_id=self.request_id, **changes):
+            store.history.record(head.name, revision, request_id=self.request_id)
         return admitted
 
     @classmethod
@@ -45,17 +46,19 @@ class Proposal:
         """The cursor's, unless an earlier try of the step has committed it."""
         if not (data := cursor.proposal):
             return None
-        proposal = cls(load(Revision, data["revision"]), load(Order, data["order"]), data["version"])
+        proposal = cls(
+            load(Revision, data["revision"]), load(Order, data["order"]), data["version"], data["request_id"]
+        )
         return None if proposal.order.seen[-1] in head.order.seen else proposal
 
     def to_json(self) -> dict[str, Any]:
-        return {"revision": dump(self.revision), "order": dump(self.order), "version": self.version}
+        return vars(self) | {"revision": dump(self.revision), "order": dump(self.order)}
 
 
 def prepare(context: Context, name: str, compiled: Compiled) -> None:
     """What must be stored before a revision can be wanted, and does no harm if it never is."""
     context.store.history.put_intent(name, compiled.intent)
-    follow(context, name, compiled.lookups)
+    follow(context, name, compiled.lookups, compiled.intent.facts)
 
 
 def next_revision(context: Context, head: Head, compiled: Compiled, cause: str) -> Revision:

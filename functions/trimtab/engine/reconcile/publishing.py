@@ -5,6 +5,7 @@ from typing import Any
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, brief, done, failed
 from trimtab.engine.reconcile import lease
+from trimtab.engine.reconcile.overtaken import standing_before
 from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.model.clock import iso
 from trimtab.model.errors import LeaseLost
@@ -42,10 +43,17 @@ def publish(context: Context, cursor: Cursor) -> Step:
     return _ending(context, cursor, head.status, successor)
 
 
+def answer(context: Context, result: dict[str, Any]) -> Step:
+    """Ends an execution that has no outcome event. Whoever sent an event cannot see its output."""
+    if result["request_id"] not in (None, context.execution):
+        context.announce("Request Answered", [result])
+    return done(result)
+
+
 def withdraw(context: Context, cursor: Cursor) -> Step:
     """Ends a request that named its plan, and was never stored."""
     outcome = "blocked" if cursor.outcome == "paused" else str(cursor.outcome)
-    detail = {"deployment": cursor.deployment, "outcome": outcome, "problems": cursor.reasons}
+    detail = cursor.result(outcome) | {"revision": None, "problems": cursor.reasons}
     context.announce("Deployment Failed", [detail])
     heading = f"the request for {cursor.deployment} was not stored, and nothing has changed:"
     return failed(outcome.title(), "\n".join([heading, *cursor.reasons]))
@@ -60,6 +68,8 @@ def _record(context: Context, head: Head, cursor: Cursor) -> Head:
         "state": outcome,
         "revision": cursor.revision,
         "execution": context.execution,
+        "request_id": _request_id(head, cursor, bool(revision)),
+        "failures": (head.status.get("failures", 0) + 1) * (outcome in ("failed", "blocked")),
         "published_by": context.execution,
         "in_force": cursor.revision,
         "problems": problems,
@@ -70,22 +80,47 @@ def _record(context: Context, head: Head, cursor: Cursor) -> Head:
     }
     _announce(context, cursor, status, ledger)
     if revision and not cursor.repair and outcome != "paused":
-        store.history.record(head.name, revision, outcome=outcome, reason="\n".join(problems) or None)
+        ending = {"outcome": outcome, "reason": "\n".join(problems) or None}
+        ending |= {"ended_at": status["updated_at"], "run_cause": cursor.cause}
+        store.history.record(head.name, revision, **ending)
+        if outcome in ("failed", "blocked"):
+            store.history.record_failure(head.name, revision.number, context.clock(), **ending)
     _update_watches(context, head.name, ledger)
     if outcome == "drifted":
         status["drift"] = ledger.changes
     ledger.changes, ledger.change_count, ledger.staging = [], 0, []
+    if outcome == "destroyed":
+        status.pop("settings", None)
     if outcome == "refused":
-        # Nothing has changed, so the revision before it stays in force, for repairs too.
-        store.deployments.admit(head, wanted=head.fallback, fallback=head.begun)
-        # A rollout or a destroy that this request interrupted is handed on to a new run.
-        is_destroyed = head.fallback == head.converged and not ledger.entries
-        if head.fallback and (head.fallback.number == head.announced or is_destroyed):
-            status["in_force"] = head.fallback.number
+        status["in_force"] = _fall_back(context, head, ledger) or cursor.revision
     announced = cursor.revision if outcome == "converged" else head.announced
     return store.deployments.save(
-        head.name, context.execution, status=status, ledger=ledger, announced=announced
+        head.name,
+        context.execution,
+        status=status,
+        ledger=ledger,
+        announced=announced,
+        **head.end_of_writes(context.clock()),
     )
+
+
+def _request_id(head: Head, cursor: Cursor, is_wanted: bool) -> str | None:
+    """A run that nobody asked for, and that carries a revision on, answers that revision's request."""
+    is_its_own = cursor.request_id and (cursor.asked_for or cursor.repair or not is_wanted)
+    return cursor.request_id if is_its_own else head.request_id or cursor.request_id
+
+
+def _fall_back(context: Context, head: Head, ledger: Ledger) -> int | None:
+    """Nothing has changed, so the revision before is in force again, for repairs too.
+
+    Returns its number if it has nothing left to do. Otherwise it is handed on to a new run.
+    """
+    assert head.wanted
+    before = [(None, None), (None, None), *standing_before(context, head, head.wanted.number)]
+    (fallback, _), (wanted, request_id) = before[-2:]
+    context.store.deployments.admit(head, wanted=wanted, fallback=fallback, request_id=request_id)
+    is_destroyed = wanted == head.converged and not ledger.entries
+    return wanted.number if wanted and (wanted.number == head.announced or is_destroyed) else None
 
 
 def _outcome(revision: Revision, ledger: Ledger) -> str:
@@ -106,6 +141,8 @@ def _announce(context: Context, cursor: Cursor, status: dict[str, Any], ledger: 
             "drifted": "Drift Detected",
             **dict.fromkeys(("failed", "blocked", "refused"), "Deployment Failed"),
         }.get(outcome)
+    if not event and cursor.asked_for and cursor.request_id not in (None, context.execution):
+        event = "Request Answered"
     if event:
         detail = _result(cursor, status) | {"changes": ledger.changes, "change_count": ledger.change_count}
         context.announce(event, [context.store.reports.fit(detail, context.clock())])
@@ -127,6 +164,7 @@ def _result(cursor: Cursor, status: dict[str, Any]) -> dict[str, Any]:
     return {
         "deployment": cursor.deployment,
         "revision": status["revision"],
+        "request_id": status.get("request_id"),
         "outcome": status["state"],
         "change_count": status["changes"],
         "outputs": status["outputs"],

@@ -10,6 +10,7 @@ from trimtab.engine.observe.surveying import survey
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.planning import plan
 from trimtab.engine.plan.values import Goal, Plan
+from trimtab.engine.reconcile.overtaken import last_words
 from trimtab.model.ownership import Owner
 from trimtab.model.requests import DEPLOYING_ACTIONS
 from trimtab.model.revisions import Revision
@@ -41,6 +42,9 @@ class Run(Effort):
             intent=compiled.intent,
             first_time=revision != head.converged,
             is_rollout=head.converged not in (None, revision),
+            has_begun=revision.number <= head.planned,
+            settings=compiled.spec.settings if compiled.spec else {},
+            settings_before=head.status.get("settings", {}),
             former_installations=context.settings.former_installations,
         )
         return cls(context, Board(goal, head.ledger(), KINDS), head, revision, compiled.spec)
@@ -48,9 +52,14 @@ class Run(Effort):
     def plan(self, cause: str) -> Plan:
         """Reads only. A dry run and a real one differ in whether the plan's ledger is then saved."""
         cause = self.revision.cause if self.revision.number > self.head.planned else cause
-        goal, ledger = replace(self.board.goal, on_request=cause in DEPLOYING_ACTIONS), self.board.ledger
+        words = last_words(self.context, self.head, self.revision.number)
+        goal = replace(self.board.goal, on_request=cause in DEPLOYING_ACTIONS, last_words=words)
+        ledger = self.board.ledger
         return plan(goal, ledger, survey(goal, ledger, self.context), self.context.clock())
 
-    def save(self, **changes: Any) -> None:
+    def save(self) -> None:
+        self.store(writing=True)
+
+    def store(self, **changes: Any) -> None:
         deployments, ledger = self.context.store.deployments, self.board.ledger
         self.head = deployments.save(self.head.name, self.context.execution, ledger=ledger, **changes)

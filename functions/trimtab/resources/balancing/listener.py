@@ -5,7 +5,7 @@ from typing import Any
 from trimtab.aws import ignoring, pages
 from trimtab.model.changes import Diff
 from trimtab.model.graph import Props, pick
-from trimtab.model.ownership import Owner
+from trimtab.model.ownership import Owner, describe_guests
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.routing import plain_actions, receivers, same_actions, with_outside_weights
 from trimtab.resources.balancing.rules import describe_rules
@@ -76,9 +76,9 @@ class Listener(Resource):
         read = surviving_tags(scope.aws, ELBV2_TAGS, list(rules))
         owners = {arn: Owner.of(tags) for arn, tags in read.items()}
         spared = (scope.owner, None) if work.node.options.prune else (scope.owner,)
-        if foreign := [rules[arn] for arn, owner in owners.items() if owner not in spared]:
-            severity = Severity.ADVISE if work.node.parent else Severity.HOLD
-            return [Obstacle(f"it has rules that are not ours, at priority {', '.join(foreign)}", severity)]
+        if foreign := {rules[arn]: owner for arn, owner in owners.items() if owner not in spared}:
+            reason = f"it has rules that are not ours, at priority {describe_guests(foreign)}"
+            return [Obstacle(reason, Severity.REFUSE)]
         return []
 
     def delete(self, scope: Scope, work: Work) -> None:

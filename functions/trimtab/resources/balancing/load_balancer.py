@@ -8,7 +8,7 @@ from trimtab.aws import batches, ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import pick, present
-from trimtab.model.ownership import Owner
+from trimtab.model.ownership import Owner, describe_guests
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.attributes import (
     LOAD_BALANCER_DEFAULTS,
@@ -139,10 +139,12 @@ class LoadBalancer(Resource):
         found = work.held
         result = foreign_pointers(scope, found.outputs["DNSName"])
         prunable = _prunable(work)
-        if ports := [str(found.raw["listeners"][arn]) for arn in found.raw["foreign"] if arn not in prunable]:
-            result.append(
-                Obstacle(f"it has listeners that are not ours, on {', '.join(ports)}", Severity.ADVISE)
-            )
+        foreign = {
+            found.raw["listeners"][arn]: by for arn, by in found.raw["foreign"].items() if arn not in prunable
+        }
+        if foreign:
+            reason = f"it has listeners that are not ours, on {describe_guests(foreign)}"
+            result.append(Obstacle(reason, Severity.REFUSE))
         if found.props["Attributes"].get(_PROTECTION) == "true":
             result.append(Obstacle("deletion protection is on; switch it off first", Severity.REFUSE))
         return result

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trimtab.aws import Aws, ignoring, pages
+from trimtab.model.graph import present
 from trimtab.model.lookups import Answer, Lookup
+from trimtab.model.ownership import DEPLOYMENT_TAG
 from trimtab.resources.network.lookups import only
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import CLASSIC_TAGS, ELBV2_TAGS
@@ -31,11 +33,15 @@ def load_balancers(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
     """The query is a name, an ARN, or tags as JSON. `within` is the type, if the spec gives one."""
 
     def find(lookup: Lookup) -> Answer:
-        if lookup.query.startswith("{"):
-            found = find_load_balancers(aws, None, json.loads(lookup.query))
-        else:
-            found = [one for some in _describe(aws, lookup.query) for one in some]
-        facts = [{k: v for k, v in one.items() if k not in ("tags", "state")} for one in found]
+        by_tags = lookup.query.startswith("{")
+        found = find_load_balancers(
+            aws, *((None, json.loads(lookup.query)) if by_tags else (lookup.query, {}))
+        )
+        facts = [
+            {k: v for k, v in one.items() if k not in ("tags", "state")}
+            | present(host=one["tags"].get(DEPLOYMENT_TAG))
+            for one in found
+        ]
         facts = [one for one in facts if one["type"] != "gateway"]  # it has no listeners to add, and no name
         return only(lookup, "load balancer", [one for one in facts if one["type"] == lookup.within] or facts)
 

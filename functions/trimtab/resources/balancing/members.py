@@ -1,7 +1,7 @@
 """What a target group's members and a classic load balancer's have in common."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from trimtab.aws import batches, pages
@@ -64,6 +64,13 @@ class Members(Resource):
 
     def serving(self, found: Found) -> bool:
         return bool(found.props["Targets"])
+
+    def while_replaced(self, node: Node, successor: Node | None) -> Node:
+        evict = successor.options.evict if successor else []
+        targets = [t for t in node.props["Targets"] if not any(one.items() <= t.items() for one in evict)]
+        return replace(
+            node, props=node.props | {"Targets": targets}, options=replace(node.options, evict=evict)
+        )
 
     def expects_targets(self, node: Node) -> bool:
         return bool(node.props["Targets"] or node.props["AutoScalingGroups"])

@@ -57,7 +57,7 @@ class Instance(Database):
         replicas = work.held.raw.get("ReadReplicaDBInstanceIdentifiers", [])
         if foreign := [replica for replica in replicas if is_foreign(scope, replica)]:
             reason = f"it has replicas that are not ours, which RDS would promote: {', '.join(foreign)}"
-            obstacles.append(Obstacle(reason, Severity.ADVISE))
+            obstacles.append(Obstacle(reason, Severity.DEPENDED_ON))
         return obstacles
 
     def delete(self, scope: Scope, work: Work) -> None:

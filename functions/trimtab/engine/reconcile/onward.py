@@ -1,0 +1,88 @@
+"""What every step between Admit and Publish begins and ends with."""
+
+from typing import Any
+
+from trimtab.engine.context import Context
+from trimtab.engine.cursor import Cursor, Step, brief
+from trimtab.engine.followers import nudge
+from trimtab.engine.plan.scheduling import next_stage, retirable
+from trimtab.engine.reconcile.run import Run
+from trimtab.model.clock import LAG, iso
+from trimtab.model.graph import known
+from trimtab.model.stages import CONFIRM, Stage
+from trimtab.store.deployments import Head
+
+
+def renew(context: Context, cursor: Cursor) -> Head:
+    """Raises LeaseLost."""
+    deployments = context.store.deployments
+    return deployments.renew(cursor.deployment, context.execution, context.clock(), context.seconds_left())
+
+
+def held_up(context: Context, head: Head, cursor: Cursor) -> Step | None:
+    if head.paused:
+        return cursor.end("paused", f"{head.name} is paused; `trimtab resume {head.name}` carries on")
+    if context.store.halted():
+        return cursor.end("paused", "the installation is halted; `trimtab unhalt` carries on")
+    return None
+
+
+def go_on(run: Run, cursor: Cursor, current: Stage | None, **changes: Any) -> Step:
+    """Saves, and names the next state."""
+    board, moved = run.board, False
+    stage = next_stage(board)
+    if not stage and not board.ledger.problems:
+        # Convergence is what lets the old side be deleted, so a cycle of gates must not pass for it.
+        stuck = [key for key, node in board.nodes.items() if board.entry(node).pending]
+        assert not stuck, f"{', '.join(stuck)} wait for one another"
+        changes["converged"] = run.revision  # all that is wanted is in place; the rest is surplus
+        moved = _update_outputs(run)
+    stage = stage or (Stage.RETIRE if not cursor.retired and retirable(board) else None)
+    # A database that was too busy for a change gets a pause before the next try, like any other wait.
+    if current and run.waiting and (stage is current or (not run.notes and stage is Stage.CREATE_DATABASES)):
+        return wait(run, cursor, current, **changes)
+    has_written = run.head.writing or run.head.wrote_at >= cursor.surveyed_at
+    following = stage or (CONFIRM if has_written and not board.ledger.problems else None)
+    step = leave_for(run, cursor, following, **changes)
+    if moved:
+        nudge(run.context, run.pointers)
+    return step
+
+
+def leave_for(run: Run, cursor: Cursor, state: str | None, **changes: Any) -> Step:
+    """None is Publish."""
+    seconds = _save(run, cursor, state, **changes)
+    step = cursor.to(state or "Publish", [*run.notes, *run.faults], "blocked" if run.faults else "done")
+    return step | ({"seconds": seconds} if state and seconds else {})
+
+
+def wait(run: Run, cursor: Cursor, stage: Stage, seconds: int | None = None, **changes: Any) -> Step:
+    at_least = _save(run, cursor, stage, **changes)
+    return cursor.pause(stage, [*run.notes, *run.waiting.values()], seconds, at_least)
+
+
+def _save(run: Run, cursor: Cursor, state: str | None, **changes: Any) -> int:
+    """Returns the seconds for which nothing may be read."""
+    status, has_written = run.head.status, run.head.writing
+    if state:
+        status |= {
+            "state": "running",
+            "revision": run.revision.number,
+            "execution": run.context.execution,
+            "stage": state,
+            "waiting": brief(list(run.waiting.values())),
+            "problems": brief(list(run.board.ledger.problems.values())),
+            "updated_at": iso(run.context.clock()),
+        }
+    cursor.created_at = run.created_at
+    run.store(busy_until=None, status=status, **run.head.end_of_writes(run.context.clock()), **changes)
+    return LAG * has_written
+
+
+def _update_outputs(run: Run) -> bool:
+    """True if they changed. Until a revision is in place, the old side serves and its outputs stand."""
+    outputs, before = run.board.resolve(run.board.goal.outputs), run.head.status.get("outputs")
+    if run.revision.tombstone or not known(outputs):
+        return False
+    run.head.status["outputs"] = outputs
+    return bool(before) and before != outputs
