@@ -32,8 +32,9 @@ def test_plan_apply_change_roll_back_and_destroy(cli, trimtab, saved):
     assert status["outputs"]["load_balancers"]["main"]["arn"] == balancer["LoadBalancerArn"]
 
     path = saved(small_spec(idle_timeout=62) | {"expires_after": "7d"})
-    assert f"~ Attributes.{IDLE}: 61 → 62" in cli("plan", path).out
-    assert cli("apply", path, "--yes", "--json").json["change_count"] == 1
+    shown = cli("plan", path).out
+    assert f"~ Attributes.{IDLE}: 61 → 62" in shown and "+ expires_after: 7d" in shown
+    assert cli("apply", path, "--yes", "--json").json["change_count"] == 2
     assert idle_timeout(trimtab) == "62"
     assert "(expires 20" in cli("status").out
 

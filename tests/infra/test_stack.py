@@ -75,7 +75,10 @@ def test_a_machine_may_invoke_exactly_the_functions_that_it_names():
         assert substitutions.keys() == set(re.findall(r"\$\{(\w+)\}", machine["DefinitionString"]))
         (policy,) = [p for p in template.of_type("IAM::Policy").values() if machine["RoleArn"] in p["Roles"]]
         (invoking,) = [s for s in policy["PolicyDocument"]["Statement"] if "lambda" in str(s["Action"])]
-        assert sorted(invoking["Resource"]) == sorted(substitutions.values())
+        functions = [
+            value for name, value in substitutions.items() if name not in ("installation", "dead_letters")
+        ]
+        assert sorted(invoking["Resource"]) == sorted(functions)
 
 
 def test_only_the_table_outlives_the_stack():

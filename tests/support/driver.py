@@ -38,6 +38,18 @@ def small_spec(name="app", dns=True, **balancer):
     }
 
 
+def at_step(trimtab, step, action):
+    """Calls `action(execution)` once, just ahead of that step."""
+    pending = [action]
+
+    def wrapper(function, event, proceed):
+        if event["step"] == step and pending:
+            pending.pop()(event["execution"])
+        return proceed()
+
+    trimtab.sandbox.wrappers.append(wrapper)
+
+
 @dataclass
 class Ended:
     arn: str
@@ -114,7 +126,7 @@ class Driver:
     def send(self, detail_type, detail, at=None):
         entry = {"EventBusName": self.installation, "Source": "trimtab.client", "DetailType": detail_type}
         entry |= {"Detail": json.dumps(detail)} | ({"Time": at} if at else {})
-        assert self.sandbox.client("events").put_events(Entries=[entry])["FailedEntryCount"] == 0
+        return self.sandbox.client("events").put_events(Entries=[entry])["Entries"][0]["EventId"]
 
     def listen(self):
         """Returns a function that gives the outcome events since it was last called, as (type, detail)."""

@@ -23,3 +23,10 @@ def test_it_is_the_same_later_and_beside_others_targets():
     later = world.plan(adopting, now=NOW + 60, admitted_at=NOW + 60).value
     assert later.changes != first.changes and later.ledger.warnings != first.ledger.warnings
     assert later.hash == first.hash
+
+
+def test_a_setting_that_belongs_to_no_resource_is_a_change_too():
+    before = {"expires_after": None, "drift": "repair"}
+    planned = World.of(CHANGED).plan(CHANGED, settings=before | {"drift": "report"}, settings_before=before)
+    ((change,),) = [change.fields for change in planned.value.changes]
+    assert (change.path, change.before, change.after) == ("drift", "repair", "report")

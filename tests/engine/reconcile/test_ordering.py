@@ -7,23 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.driver import small_spec
+from tests.support.driver import at_step, small_spec
 from tests.support.proxy import Fault
 from trimtab.sandbox.controls import Delays
 
 IDLE = "idle_timeout.timeout_seconds"
-
-
-def at_step(trimtab, step, action):
-    """Calls `action(execution)` once, just ahead of that step."""
-    pending = [action]
-
-    def wrapper(function, event, proceed):
-        if event["step"] == step and pending:
-            pending.pop()(event["execution"])
-        return proceed()
-
-    trimtab.sandbox.wrappers.append(wrapper)
 
 
 @pytest.mark.slow

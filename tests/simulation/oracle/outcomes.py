@@ -73,11 +73,10 @@ def _against_history(sent, what, ending, rows, announced, wishes):
 
 
 def _wrong_request_ids(sent, what, ending, events, rows):
-    """A report with no `request_id` passes."""
     own = [event for event in events if event["execution"] == sent.execution]
     reports = [*rows[:1], *(event for event in own if event.get("revision") == sent.revision)]
     if ending.output and (sent.revision is None or _is_about(ending, sent)):
         reports.append(ending.output)
     for report in reports:
-        if report.get("request_id") not in (None, sent.id):
+        if report["request_id"] != sent.id:
             yield "wrong request id", f"{what} is {sent.id}, and a report of it says {report['request_id']}"
