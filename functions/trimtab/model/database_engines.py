@@ -1,6 +1,7 @@
 """What follows from an RDS engine and its version, and the tag that says how a database may go."""
 
 import re
+from typing import NamedTuple
 
 ON_DELETE_TAG = "trimtab:on-delete"  # a stored format: retain, snapshot or delete
 DEFAULT_USERNAME = "dbadmin"  # no engine reserves it
@@ -14,6 +15,19 @@ def dialect(engine: str) -> str:
 
 def default_port(engine: str) -> int:
     return _PORTS[dialect(engine)]
+
+
+class Gp3(NamedTuple):
+    """From `size` GiB on, gp3 storage takes IOPS and throughput, within these bounds."""
+
+    size: int
+    least_iops: int = 12_000
+    least_throughput: int = 500
+    most_iops: int = 64_000
+
+
+def gp3_of(engine: str) -> Gp3:
+    return {"oracle": Gp3(200), "sqlserver": Gp3(0, 3000, 125, 16_000)}.get(dialect(engine), Gp3(400))
 
 
 def version_numbers(version: str) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 import re
 
-from trimtab.model.database_engines import dialect
+from trimtab.model.database_engines import dialect, gp3_of
 from trimtab.spec.check_ingress import check_rule_count, check_sources
 from trimtab.spec.checking import Place, check, distinct, either, exactly_one, forbid, refer
 from trimtab.spec.databases import Database
@@ -78,9 +78,15 @@ def _storage(database: Database, at: Place) -> None:
             at["storage_gb"].refuse(f"is too small for {kind}", "give at least 100")
     elif kind in ("gp2", "standard"):
         forbid(database, at, ("iops", "storage_throughput"), f"{kind} storage", "use gp3, io1 or io2")
-    elif size < (least := {"oracle": 200, "sqlserver": 0}.get(dialect(database.engine), 400)):
+    elif size < (least := gp3_of(database.engine).size):
         hint = f"remove it, or give storage_gb of at least {least}"
         forbid(database, at, ("iops", "storage_throughput"), f"gp3 storage under {least} GB", hint)
+    else:
+        gp3 = gp3_of(database.engine)
+        for field, floor in (("iops", gp3.least_iops), ("storage_throughput", gp3.least_throughput)):
+            if (getattr(database, field) or floor) < floor:
+                hint = f"give at least {floor}, or leave it out"
+                at[field].refuse(f"is below what gp3 storage of {size} GB starts with", hint)
     if database.max_storage_gb and database.max_storage_gb * 10 < size * 11:
         at["max_storage_gb"].refuse("must be at least a tenth above storage_gb", "raise it, or leave it out")
 

@@ -1,5 +1,6 @@
 """What every RDS kind needs to call RDS."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from botocore.exceptions import ClientError
 
 from trimtab.aws import Aws, error_code, error_text, ignoring
 from trimtab.model.errors import NotYet
-from trimtab.model.graph import Props, pick
+from trimtab.model.graph import Props, pick, present
 from trimtab.resources.repeats import unless_gone
 from trimtab.resources.tagging import Tagging, Tags, tag_list, tag_map
 
@@ -27,6 +28,12 @@ _UNSETTLED = {
     "InvalidDBSubnetGroupStateFault",
     "ResourceExistsException",
 }
+# Every group that we name was made or found a moment ago, so RDS has yet to hear of it.
+_NOT_SEEN_YET = {"DBClusterParameterGroupNotFound", "DBParameterGroupNotFound", "DBSubnetGroupNotFoundFault"}
+# The same for a security group, and for the role that an account's first create makes. They have no codes.
+_NOT_SEEN_YET_TEXT = re.compile(
+    "invalid security group|service.?linked.?role|missing necessary credentials", re.IGNORECASE
+)
 
 
 @contextmanager
@@ -34,17 +41,23 @@ def patiently() -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        if error_code(error) in _UNSETTLED:
-            raise NotYet(error_text(error)) from None
+        code, text = error_code(error), error_text(error)
+        is_early = code.startswith("InvalidParameter") and _NOT_SEEN_YET_TEXT.search(text)
+        if is_early or code in _UNSETTLED | _NOT_SEEN_YET:
+            raise NotYet(text) from None
         raise
 
 
 def send(aws: Aws, operation: str, request: Mapping[str, Any]) -> Any:
+    with patiently():
+        return _call(aws, operation, request)
+
+
+def _call(aws: Aws, operation: str, request: Mapping[str, Any]) -> Any:
     """Sends the fields that this operation takes. RDS has many ways to create, each with its own subset."""
     meta = aws.rds.meta
     shape: Any = meta.service_model.operation_model(meta.method_to_api_mapping[operation]).input_shape
-    with patiently():
-        return getattr(aws.rds, operation)(**pick(request, *shape.members))
+    return getattr(aws.rds, operation)(**pick(request, *shape.members))
 
 
 @dataclass(frozen=True)
@@ -67,8 +80,12 @@ class Noun:
 
     def delete(self, aws: Aws, name: str, **more: Any) -> None:
         # The right to delete rests on our tags, and what has gone has none.
-        with ignoring(self.absent), unless_gone("AccessDenied", lambda: self.describe(aws, name)):
-            send(aws, f"delete_{self.method}", self.named(name) | more)
+        with (
+            patiently(),
+            ignoring(self.absent),
+            unless_gone("AccessDenied", lambda: self.describe(aws, name)),
+        ):
+            _call(aws, f"delete_{self.method}", self.named(name) | more)
 
 
 INSTANCE = Noun("DBInstance", "db_instance", "DBInstanceNotFound")
@@ -80,6 +97,14 @@ PARAMETER_GROUP = Noun("DBParameterGroup", "db_parameter_group", "DBParameterGro
 CLUSTER_PARAMETER_GROUP = Noun(
     "DBClusterParameterGroup", "db_cluster_parameter_group", "DBParameterGroupNotFound", "Name"
 )
+
+
+def snapshot_search(snapshot: str) -> Props:
+    """Without these, RDS does not find a shared or an automated snapshot."""
+    return present(
+        IncludeShared=True if region_of(snapshot) else None,
+        SnapshotType="automated" if snapshot.split(":")[-2:-1] == ["rds"] else None,
+    )
 
 
 def status_of(described: Any) -> str:
@@ -101,7 +126,8 @@ class _RdsTagging(Tagging):
     batch_size: ClassVar[int] = 1
 
     def read(self, aws: Aws, ids: Sequence[str]) -> dict[str, Tags]:
-        return {arn: tag_map(aws.rds.list_tags_for_resource(ResourceName=arn)["TagList"]) for arn in ids}
+        with patiently():
+            return {arn: tag_map(aws.rds.list_tags_for_resource(ResourceName=arn)["TagList"]) for arn in ids}
 
     def add(self, aws: Aws, resource: str, tags: Tags) -> None:
         send(aws, "add_tags_to_resource", {"ResourceName": resource, "Tags": tag_list(tags)})

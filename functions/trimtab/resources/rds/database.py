@@ -17,6 +17,7 @@ from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.rds import passwords, settings
 from trimtab.resources.rds.calls import RDS_TAGS, Noun, send, status_of
 from trimtab.resources.rds.origins import SETUP_TAG, Origins
+from trimtab.resources.rds.versions import version_to_create, version_to_upgrade_to
 from trimtab.resources.tagging import tag_list, tag_map
 
 _LAG = 120  # seconds for which RDS may show no sign of a write that it has accepted
@@ -80,6 +81,8 @@ class Database(Resource):
             reply = send(scope.aws, copy.operation, copy.request | {"Tags": tag_list(tags)})
         else:
             tags = work.tags | passwords.wanted_tags(props)
+            if floor := props.get("EngineVersion"):
+                request["EngineVersion"] = version_to_create(scope.aws, props["Engine"], floor)
             with passwords.password_fields(scope.aws, props) as password:
                 request |= password | {"Tags": tag_list(tags)}
                 reply = send(scope.aws, f"create_{self.noun.method}", request)
@@ -99,6 +102,9 @@ class Database(Resource):
         with fields if sets_password else nullcontext[Props]({}) as password:
             if request := settings.modify_request(work) | password:
                 request |= self.noun.named(work.node.name) | {"ApplyImmediately": at_once}
+                if floor := request.get("EngineVersion"):
+                    held = found.props["EngineVersion"]
+                    request["EngineVersion"] = version_to_upgrade_to(scope.aws, props["Engine"], held, floor)
                 send(scope.aws, f"modify_{self.noun.method}", request)
                 work.entry.token = "at once" if at_once else "in the window"
         if sets_password:

@@ -10,7 +10,7 @@ from trimtab.model.stages import Stage
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.rds import calls
-from trimtab.resources.rds.calls import RDS_TAGS, Noun, send
+from trimtab.resources.rds.calls import RDS_TAGS, Noun, patiently, send
 from trimtab.resources.tagging import tag_list
 
 _PARAMETER = "Parameters."
@@ -103,7 +103,10 @@ class ParameterGroup(_Group):
             work.warnings.append(f"these take effect at the next reboot: {', '.join(static)}")
 
     def _parameters(self, scope: Scope, work: Work, **more: str) -> dict[str, Any]:
-        listed = pages(scope.aws.rds, self.listing, "Parameters", **self.noun.named(work.node.name), **more)
+        with patiently():
+            listed = pages(
+                scope.aws.rds, self.listing, "Parameters", **self.noun.named(work.node.name), **more
+            )
         return {one["ParameterName"]: one for one in listed}
 
 

@@ -18,7 +18,7 @@ from trimtab.resources.rds.calls import (
     SNAPSHOT,
     Noun,
     arn_beside,
-    region_of,
+    snapshot_search,
     status_of,
 )
 from trimtab.resources.rds.passwords import password_problem
@@ -106,11 +106,7 @@ def snapshot_sources(aws: Aws, lookup: Lookup) -> Answer:
     if _itself(aws, outline):
         return {"id": lookup.query}
     noun = CLUSTER_SNAPSHOT if _noun(outline) is CLUSTER else SNAPSHOT
-    more = present(
-        IncludeShared=True if region_of(lookup.query) else None,
-        SnapshotType="automated" if lookup.query.split(":")[-2:-1] == ["rds"] else None,
-    )
-    if not (snapshot := noun.describe(aws, lookup.query, **more)):
+    if not (snapshot := noun.describe(aws, lookup.query, **snapshot_search(lookup.query))):
         return f"there is no snapshot {lookup.query!r} in {lookup.region}"
     return _misfit(lookup, snapshot, outline) or {"id": lookup.query}
 

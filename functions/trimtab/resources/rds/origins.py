@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from trimtab.model.database_engines import version_numbers
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, pick, present
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Work
-from trimtab.resources.rds.calls import Noun, region_of, send, status_of
+from trimtab.resources.rds.calls import CLUSTER, Noun, region_of, send, snapshot_search, status_of
+from trimtab.resources.rds.versions import version_to_upgrade_to
 from trimtab.resources.tagging import tag_list
 
 # A stored format. A copy carries it until it has the settings that the copying call cannot take.
@@ -62,8 +64,10 @@ class Origins:
             return Copy(operation, request | {"TargetDBInstanceIdentifier": name})
         if "SnapshotOf" in props:
             seed = self._take_seed(scope, work)
-            return Copy(self.from_snapshot, request | {self.snapshot_field: seed}, seed)
-        return Copy(self.from_snapshot, request) if self.snapshot_field in props else None
+            return Copy(self.from_snapshot, request | self._restoring(scope, props, seed), seed)
+        if snapshot := props.get(self.snapshot_field):
+            return Copy(self.from_snapshot, request | self._restoring(scope, props, snapshot))
+        return None
 
     def waiting_for(self, scope: Scope, work: Work) -> str | None:
         """Why the copy cannot be made yet."""
@@ -77,6 +81,15 @@ class Origins:
         seed = work.held.tags[work.held.id].get(SETUP_TAG, _PENDING)
         if seed.startswith(_seed_prefix(work)):
             self.snapshot.delete(scope.aws, seed)
+
+    def _restoring(self, scope: Scope, props: Props, snapshot: str) -> Props:
+        """A cluster is upgraded as it is restored: afterwards it would need a member first."""
+        request: Props = {self.snapshot_field: snapshot}
+        if self.database is CLUSTER and (floor := props.get("EngineVersion")):
+            source = self.snapshot.describe(scope.aws, snapshot, **snapshot_search(snapshot))
+            if source and version_numbers(held := source["EngineVersion"]) < version_numbers(floor):
+                request["EngineVersion"] = version_to_upgrade_to(scope.aws, props["Engine"], held, floor)
+        return request
 
     def _take_seed(self, scope: Scope, work: Work) -> str:
         name, source = _seed_name(work), work.node.props["SnapshotOf"]

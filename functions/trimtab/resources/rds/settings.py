@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from trimtab.model.changes import Diff
-from trimtab.model.database_engines import major_version, parameter_family, version_numbers
+from trimtab.model.database_engines import gp3_of, major_version, parameter_family, version_numbers
 from trimtab.model.graph import Props, pick
 from trimtab.resources.kind import Work
 
@@ -40,7 +40,6 @@ MODIFIABLE = (
 )
 _GROUPS = ("DBParameterGroupName", "DBClusterParameterGroupName")
 _SECURITY_GROUPS = "VpcSecurityGroupIds"
-_FIXED_IOPS = 3000  # small gp3 storage reads back this much, and refuses to be sent it
 
 
 def claims(props: Props) -> Mapping[str, Collection[str]]:
@@ -55,6 +54,13 @@ def diff_settings(work: Work) -> Diff:
     diff, held = Diff(), work.held.props
     creation_only = work.node.options.creation_only
     wanted = {name: value for name, value in work.node.props.items() if name not in creation_only}
+    floor = wanted.get("EngineVersion")
+    if floor and _is_empty_cluster(work) and not _satisfies("EngineVersion", held["EngineVersion"], floor):
+        # Its members wait for it, so it must not wait for them.
+        del wanted["EngineVersion"]
+        diff.notes.append(
+            f"RDS upgrades no cluster without a member, so {floor} is asked for once it has one"
+        )
     for name, value in pick(wanted, *FIXED).items():
         is_upper_cased = held["Engine"].startswith("oracle") and held.get(name) == str(value).upper()
         if not is_upper_cased:
@@ -65,7 +71,8 @@ def diff_settings(work: Work) -> Diff:
         _diff_setting(diff, work, name, value)
     if "MaxAllocatedStorage" in work.claimed("setting") - wanted.keys():
         diff.add("MaxAllocatedStorage", held.get("MaxAllocatedStorage"), None)
-    _diff_parameter_group(diff, work)
+    if wanted.get("EngineVersion") == floor:  # its parameters are those of the version to come
+        _diff_parameter_group(diff, work)
     _diff_network(diff, work)
     _check_upgrade(diff, work)
     return diff
@@ -75,13 +82,11 @@ def modify_request(work: Work) -> Props:
     """Empty if no setting differs."""
     held, wanted, diff = work.held.props, work.node.props, work.diff
     request = pick(diff.under(""), *MODIFIABLE, *_GROUPS)
-    size = _pending(work).get("AllocatedStorage", held.get("AllocatedStorage"))
+    size: Any = _pending(work).get("AllocatedStorage", held.get("AllocatedStorage"))
     if diff.touches(*_STORAGE) and "DBInstanceClass" in wanted:  # RDS checks these against one another
         if diff.touches("AllocatedStorage"):  # and grows by a tenth at least
             size = max(wanted["AllocatedStorage"], -(-held["AllocatedStorage"] * 11 // 10))
-        if held.get("Iops", 0) > _FIXED_IOPS and not diff.touches("StorageType"):
-            request.setdefault("Iops", held["Iops"])
-        request |= pick(wanted, *_STORAGE) | {"AllocatedStorage": size}
+        request |= _gp3_performance(work, size) | pick(wanted, *_STORAGE) | {"AllocatedStorage": size}
     if request.get("MaxAllocatedStorage", 0) is None:
         request["MaxAllocatedStorage"] = size  # this is how growth is switched off
     if diff.touches(_SECURITY_GROUPS):
@@ -92,6 +97,23 @@ def modify_request(work: Work) -> Props:
     if "Port" in request:
         request["DBPortNumber"] = request["Port"]  # an instance's name for it
     return request
+
+
+def _gp3_performance(work: Work, size: int) -> Props:
+    """What it has now, as far as gp3 allows. Large storage must be sent these, and small must not."""
+    held = work.held.props | _pending(work)
+    gp3 = gp3_of(held["Engine"])
+    if work.node.props.get("StorageType") != "gp3" or size < gp3.size:
+        return {}
+    iops = max(held.get("Iops") or 0, gp3.least_iops)
+    return {
+        "Iops": iops if held.get("StorageType") == "gp3" else min(iops, gp3.most_iops),
+        "StorageThroughput": max(held.get("StorageThroughput") or 0, gp3.least_throughput),
+    }
+
+
+def _is_empty_cluster(work: Work) -> bool:
+    return "DBClusterArn" in work.held.raw and not work.held.raw.get("DBClusterMembers")
 
 
 def _pending(work: Work) -> Props:

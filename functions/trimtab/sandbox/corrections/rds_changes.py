@@ -7,7 +7,13 @@ from moto.rds.models import DBCluster
 
 from trimtab.model.database_engines import major_version, parameter_family, version_numbers
 from trimtab.sandbox.corrections.checks import require
-from trimtab.sandbox.corrections.rds_creation import COMBINATION, check_password, check_storage, full_version
+from trimtab.sandbox.corrections.rds_creation import (
+    COMBINATION,
+    check_password,
+    check_storage,
+    full_version,
+    is_small_for_gp3,
+)
 from trimtab.sandbox.corrections.rds_states import database_of, keep_busy, later, require_state
 from trimtab.sandbox.corrections.registry import Call, Json, before, instead
 
@@ -42,6 +48,24 @@ def a_modification_is_checked(call: Call) -> None:
         check_storage(database.engine, {"StorageType": database.storage_type} | asked)
     if "DBPortNumber" in params:
         params["Port"] = params.pop("DBPortNumber")
+
+
+@before("rds", "ModifyDBInstance")
+def large_provisioned_storage_needs_iops_to_become_gp3(call: Call) -> None:
+    params, instance = call.params, database_of(call)
+    if params.get("StorageType") == "gp3" and instance.storage_type in ("io1", "io2"):
+        is_small = is_small_for_gp3(
+            instance.engine, params.get("AllocatedStorage", instance.allocated_storage)
+        )
+        require(is_small or params.get("Iops"), "You must specify both storage size and iops", COMBINATION)
+
+
+@before("rds", "ModifyDBCluster")
+def a_cluster_is_upgraded_only_with_a_member(call: Call) -> None:
+    if "EngineVersion" in call.params:
+        require(
+            database_of(call).members, "The cluster has no primary instance", "InvalidDBClusterStateFault"
+        )
 
 
 @before("rds", "ModifyDBInstance", "ModifyDBCluster")

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Iterable
 from typing import Any
 
 from moto.rds.models import DBInstance, MasterUserSecret
@@ -15,7 +16,7 @@ from trimtab.sandbox.corrections.registry import Call, Json, before, instead, re
 
 VALUE, COMBINATION = "InvalidParameterValue", "InvalidParameterCombination"
 
-# What a bare major version stands for. The last of each is the default. A full version is taken as given.
+# What a bare major version stands for. The last of each is the default.
 _VERSIONS = {
     "postgres": ("14.13", "15.8", "16.4", "17.2"),
     "mysql": ("5.7.44", "8.0.39", "8.4.3"),
@@ -24,6 +25,7 @@ _VERSIONS = {
     "oracle": ("19.0.0.0.ru-2024-10.rur-2024-10.r1",),
     "sqlserver": ("15.00.4395.2.v1", "16.00.4150.1.v1"),
 }
+_NEVER_THE_DEFAULT = {"postgres": ("15.4", "15.5", "15.7", "16.6", "16.8", "16.10")}
 _NOT_FOR_MEMBERS = (
     "MasterUsername",
     "MasterUserPassword",
@@ -36,18 +38,38 @@ _NOT_FOR_MEMBERS = (
 _COPIED = ("engine", "engine_version", "master_username", "allocated_storage", "storage_encrypted", "port")
 
 
-def full_version(engine: str, version: str | None) -> str:
+def _of(catalogue: dict[str, Any], engine: str) -> tuple[str, ...]:
+    return tuple(catalogue.get(engine) or catalogue.get(dialect(engine), ()))
+
+
+def _offered(engine: str) -> list[str]:
+    return sorted(_of(_VERSIONS, engine) + _of(_NEVER_THE_DEFAULT, engine), key=version_numbers)
+
+
+def _starting_with(version: str | None, versions: Iterable[str]) -> list[str]:
     given = version_numbers(version or "")
-    versions = _VERSIONS.get(engine) or _VERSIONS.get(dialect(engine), ())
-    matching = [one for one in versions if version_numbers(one)[: len(given)] == given]
-    return matching[-1] if matching else version or "1.0"
+    return [one for one in versions if version_numbers(one)[: len(given)] == given]
+
+
+def full_version(engine: str, version: str | None) -> str:
+    matching = _starting_with(version, _of(_VERSIONS, engine)) or _starting_with(version, _offered(engine))
+    require(matching, f"Cannot find version {version} for {engine}", COMBINATION)
+    return matching[-1]
+
+
+def is_small_for_gp3(engine: str, size: int) -> bool:
+    return size < {"oracle": 200, "sqlserver": 0}.get(dialect(engine), 400)
 
 
 def check_storage(engine: str, settings: Any) -> None:
     size, kind = settings.get("AllocatedStorage") or 0, settings.get("StorageType")
     is_tuned = settings.get("Iops") or settings.get("StorageThroughput")
-    is_small = size < {"oracle": 200, "sqlserver": 0}.get(dialect(engine), 400)
+    is_small = is_small_for_gp3(engine, size)
     require(not (kind == "gp3" and is_tuned and is_small), "Small gp3 storage takes no IOPS", COMBINATION)
+    if kind == "gp3":
+        floors = (3000, 125) if dialect(engine) == "sqlserver" else (12_000, 500)
+        for name, floor in zip(("Iops", "StorageThroughput"), floors, strict=True):
+            require((settings.get(name) or floor) >= floor, f"Invalid {name} for gp3", COMBINATION)
     require(kind not in ("io1", "io2") or settings.get("Iops"), f"{kind} storage needs Iops", COMBINATION)
 
 
@@ -61,11 +83,20 @@ def check_password(params: Any) -> None:
 @instead("rds", "DescribeDBEngineVersions")
 def every_engine_has_versions(call: Call) -> Json:
     engine = call.params.get("Engine", "postgres")
-    version = full_version(engine, call.params.get("EngineVersion"))
-    family = parameter_family(engine, version)
-    return {
-        "DBEngineVersions": [{"Engine": engine, "EngineVersion": version, "DBParameterGroupFamily": family}]
-    }
+    asked, offered = call.params.get("EngineVersion"), _offered(engine)
+    versions = (
+        [full_version(engine, asked)] if call.params.get("DefaultOnly") else _starting_with(asked, offered)
+    )
+    described = [
+        {
+            "Engine": engine,
+            "EngineVersion": version,
+            "DBParameterGroupFamily": parameter_family(engine, version),
+            "ValidUpgradeTarget": [{"EngineVersion": one} for one in offered[offered.index(version) + 1 :]],
+        }
+        for version in versions
+    ]
+    return {"DBEngineVersions": described}
 
 
 @before("rds", *NEW_INSTANCE, *NEW_CLUSTER)
@@ -124,7 +155,11 @@ def _copy(call: Call, source: Any, **more: Any) -> Json:
     settings = {name: getattr(source, name) for name in (*_COPIED, "kms_key_id", "backup_retention_period")}
     settings |= {"master_user_password": source.__dict__.get("_master_user_password") or secrets.token_hex(8)}
     settings["storage_encrypted"] |= "KmsKeyId" in call.params
-    family = parameter_family(source.engine, source.engine_version)
+    if "EngineVersion" in call.params:
+        call.params["EngineVersion"] = full_version(source.engine, call.params["EngineVersion"])
+    version = call.params.get("EngineVersion", source.engine_version)
+    require(version_numbers(version) >= version_numbers(source.engine_version), "No downgrade", COMBINATION)
+    family = parameter_family(source.engine, version)
     misfit = f"The parameter group is not of the family {family}"
     if "Cluster" in call.operation:
         group = call.backend.db_cluster_parameter_groups.get(
