@@ -25,6 +25,8 @@ _RECORDS: Table = {
     **same("HostedZoneId", "RecordSets"),
     "Name": elsewhere,  # each set has it
     "DelegatesTo": elsewhere,  # the name servers refer to that zone
+    "InChild": elsewhere,  # these two are for a check that only a plan makes
+    "InParent": elsewhere,
 }
 _RECORD_SET: Table = {
     **same("Name", "Type", "AliasTarget", "SetIdentifier", "HealthCheckId"),
