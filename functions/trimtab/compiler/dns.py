@@ -12,7 +12,7 @@ from trimtab.model.graph import GLOBAL, Node, Props, known
 from trimtab.model.markers import MARKER_LABEL
 from trimtab.model.names import digest, parts_stem
 from trimtab.model.options import Options
-from trimtab.model.record_sets import cannot_coexist
+from trimtab.model.record_sets import cannot_coexist, name_and_type
 from trimtab.spec.dns import Record
 from trimtab.spec.root import Spec
 
@@ -45,6 +45,7 @@ def add_dns(builder: Builder) -> None:
         props = {"HostedZoneId": one.home.id, "Name": one.name, "RecordSets": one.sets}
         if one.delegates_to:  # never sent: it makes this a user of that zone, so that it goes first
             props["DelegatesTo"] = one.delegates_to.id
+            props |= _either_side(names, one)
         options, after = Options(zone=one.home.name), tuple(dict.fromkeys(one.after))
         builder.nodes[one.key] = Node(one.key, "records", identity, GLOBAL, props, options, after=after)
 
@@ -100,6 +101,15 @@ def _delegate(builder: Builder, names: _Names, child: Home, parent: str) -> None
     builder.nodes[child.id.key] = replace(
         builder.nodes[child.id.key], options=Options(linger=_DELEGATION_TTL)
     )
+
+
+def _either_side(names: _Names, delegation: _Name) -> Props:
+    """Never sent: what the spec has below a delegation, by which to tell what that would hide."""
+    below = [one for one in names.values() if is_within(one.name, delegation.name)]
+    return {
+        side: sorted({name_and_type(each) for one in below if one.home == home for each in one.sets})
+        for side, home in (("InChild", delegation.delegates_to), ("InParent", delegation.home))
+    }
 
 
 def _at(names: _Names, home: Home, name: str) -> _Name:

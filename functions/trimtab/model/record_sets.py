@@ -28,6 +28,11 @@ def cannot_coexist(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     return policy in _ONE_EACH and one[policy] == other[policy]
 
 
+def name_and_type(record_set: Mapping[str, Any]) -> str:
+    """The question that it answers."""
+    return f"{plain_name(record_set['Name'])} ({record_set['Type']})"
+
+
 def comparable(record_set: Mapping[str, Any] | None) -> Props | None:
     """Without the differences of spelling and order that Route 53 adds."""
     if not record_set:

@@ -60,7 +60,9 @@ def test_a_lost_reply_makes_no_second_copy_and_a_deletion_by_hand_is_repaired(tr
     assert set(one_of_each(trimtab)).isdisjoint({zone, check})
 
     trimtab.assert_in_sync(SPEC)
-    assert not {"ListHealthChecks", "ListHostedZonesByName"} & {call.action for call in trimtab.calls()}
+    actions = [call.action for call in trimtab.calls()]
+    assert "ListHealthChecks" not in actions
+    assert actions.count("ListHostedZonesByName") == 1  # for what is above the zone, not for the zone
 
 
 @pytest.mark.slow

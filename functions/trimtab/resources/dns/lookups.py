@@ -10,7 +10,7 @@ from trimtab.model.markers import plain_name
 
 
 def zones(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
-    named = _lister(aws)
+    named = zone_lister(aws)
 
     def find(lookup: Lookup) -> Answer:
         if not lookup.query.isupper():
@@ -23,7 +23,7 @@ def zones(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
 
 
 def zones_of(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
-    named = _lister(aws)
+    named = zone_lister(aws)
 
     def find(lookup: Lookup) -> Answer:
         labels = lookup.query.removeprefix("*.").split(".")
@@ -35,7 +35,7 @@ def zones_of(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
     return [find(lookup) for lookup in lookups]
 
 
-def _lister(aws: Aws) -> Callable[[str], list[Fact]]:
+def zone_lister(aws: Aws) -> Callable[[str], list[Fact]]:
     """Zones are listed by reversed labels, so one call from a domain usually shows all below it."""
 
     @cache

@@ -10,12 +10,15 @@ from typing import Any
 from trimtab.aws import ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.clock import from_iso
+from trimtab.model.entries import Deleting, Leaving
+from trimtab.model.errors import Blocked
 from trimtab.model.graph import Node, Props, pick
 from trimtab.model.markers import Marker, SetKey, marker_name, plain_name, set_key
 from trimtab.model.ownership import CREATED_TAG, Owner, describe_owner
 from trimtab.model.record_sets import cannot_coexist, comparable, keeping_dualstack
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope
+from trimtab.resources.dns.reach import hidden_by, names_between, why_unreachable
 from trimtab.resources.dns.record_batches import send_changes
 from trimtab.resources.dns.zone_reads import read_markers, read_names
 from trimtab.resources.kind import Found, Publication, Role, Teardown, Work
@@ -34,6 +37,8 @@ class _Name:
     owners: dict[SetKey, Owner] = field(default_factory=dict)
     ours: set[SetKey] = field(default_factory=set)  # those with our marker, with or without a record
     clash: str | None = None  # a conflict over one set, at a name where others are ours
+    unreachable: str | None = None  # why
+    hides: list[str] = field(default_factory=list)  # the live records that a new delegation would cut off
 
 
 class Records(Resource):
@@ -51,9 +56,11 @@ class Records(Resource):
         for zone_id, zone in {(work.node.props["HostedZoneId"], work.node.options.zone) for work in works}:
             members = [work for work in works if work.node.props["HostedZoneId"] == zone_id]
             names = [work.node.props["Name"] for work in members]
-            sets, markers = read_names(scope, zone_id, names), read_markers(scope, zone_id, zone, names)
+            above = [one for name in names for one in names_between(name, zone)]
+            sets = read_names(scope, zone_id, [*names, *above])
+            markers = read_markers(scope, zone_id, zone, names)
             for work, name in zip(members, names, strict=True):
-                found[work.node.identity] = _found(scope, work, sets[name], markers[name])
+                found[work.node.identity] = _found(scope, work, sets, markers[name])
         return [found[work.node.identity] for work in works]
 
     def judge(self, scope: Scope, work: Work) -> None:
@@ -79,7 +86,8 @@ class Records(Resource):
 
     def diff(self, work: Work) -> Diff:
         held: _Name = work.held.raw
-        wanted, diff = _wanted(work), Diff(conflict=held.clash)
+        wanted, diff = _wanted(work), Diff(conflict=held.clash, refusal=_hiding(held))
+        diff.notes += [held.unreachable] if held.unreachable else []
         ours = held.ours | (wanted.keys() if work.adopt else set())
         for key in sorted(ours | wanted.keys()):
             before = held.sets.get(key) if key in ours else None
@@ -103,7 +111,11 @@ class Records(Resource):
         return diff
 
     def update_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
-        return send_changes(scope, [(work, _changes(scope, work, _wanted(work))) for work in works])
+        # A record may have come into the parent since the plan.
+        refused = {work.node.key: Blocked(why) for work in works if (why := _hiding(work.held.raw))}
+        allowed = [work for work in works if work.node.key not in refused]
+        sent = iter(send_changes(scope, [(work, _changes(scope, work, _wanted(work))) for work in allowed]))
+        return [refused.get(work.node.key) or next(sent) for work in works]
 
     def delete_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
         return send_changes(scope, [(work, _changes(scope, work, {})) for work in works])
@@ -129,8 +141,9 @@ class Records(Resource):
         return self.ready(scope, work)
 
 
-def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[Any]) -> Found | None:
+def _found(scope: Scope, work: Work, sets: dict[str, list[Any]], marker_sets: list[Any]) -> Found | None:
     name = work.node.props["Name"]
+    record_sets = sets[name]
     markers = [marker for one in marker_sets if (marker := Marker.read(one, work.node.options.zone))]
     mine = [marker for marker in markers if marker.owner == scope.owner and marker.name == name]
     held = _Name(
@@ -141,7 +154,14 @@ def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[A
     )
     wanted = _wanted(work)
     in_the_way = any(cannot_coexist(other, one) for other in record_sets for one in wanted.values())
-    if not (mine or in_the_way or any(_marker_name(work, key) in held.markers for key in wanted)):
+    if wanted and not isinstance(work.entry.phase, Leaving | Deleting):
+        held.unreachable = why_unreachable(scope, work.node.props, work.node.options.zone, sets)
+        if "DelegatesTo" in work.node.props and ("NS", "") not in held.sets:
+            held.hides = hidden_by(scope, work.node.props, work.node.options.zone)
+    if not (
+        mine or in_the_way or held.hides or any(_marker_name(work, key) in held.markers for key in wanted)
+    ):
+        work.warnings += [held.unreachable] if held.unreachable else []  # there is no diff to note it in
         return None
     props = {
         **pick(work.node.props, "HostedZoneId", "DelegatesTo"),
@@ -149,6 +169,13 @@ def _found(scope: Scope, work: Work, record_sets: list[Any], marker_sets: list[A
     }
     created = max((marker.created for marker in mine), default=None)
     return Found(name, props, marked=bool(mine), created=created, within=props["HostedZoneId"], raw=held)
+
+
+def _hiding(held: _Name) -> str | None:
+    if not held.hides:
+        return None
+    listing = ", ".join(held.hides[:10]) + " and more" * (len(held.hides) > 10)
+    return f"it would stop {listing} from resolving; put them in the new zone, or remove them from the parent"
 
 
 def _wanted(work: Work) -> dict[SetKey, Props]:

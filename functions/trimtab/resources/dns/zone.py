@@ -10,7 +10,9 @@ from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Props, present
 from trimtab.model.markers import plain_name
+from trimtab.model.record_sets import name_and_type
 from trimtab.resources.base import Scope
+from trimtab.resources.dns.reach import undelegating_parent
 from trimtab.resources.dns.referenced import ZONE_TAGS, Referenced, as_created, made_for, single_use_reference
 from trimtab.resources.dns.zone_reads import read_start
 from trimtab.resources.kind import Found, Work
@@ -19,6 +21,13 @@ from trimtab.resources.kind import Found, Work
 class Zone(Referenced):
     name = "zone"
     tagging = ZONE_TAGS
+
+    def observe(self, scope: Scope, work: Work) -> Found | None:
+        found = super().observe(scope, work)
+        if found and _is_left_to_others_to_delegate(work):
+            servers = list(found.outputs.values())
+            found.raw["UndelegatedBy"] = undelegating_parent(scope, found.props["Name"], servers)
+        return found
 
     def get(self, scope: Scope, resource: str) -> Found | None:
         with ignoring("NoSuchHostedZone"):
@@ -51,6 +60,10 @@ class Zone(Referenced):
         ours = held & (wanted | work.claimed("vpc"))
         diff.compare_sets("VPCs", ours, wanted)
         diff.notes = [f"{vpc} was associated by someone else, and stays" for vpc in sorted(held - ours)]
+        if parent := work.held.raw.get("UndelegatedBy"):
+            diff.notes.append(
+                f"no resolver can reach it: {parent} does not delegate to it; set delegate_from"
+            )
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:
@@ -62,6 +75,11 @@ class Zone(Referenced):
                 CallerReference=reference,
                 HostedZoneConfig=props["HostedZoneConfig"],
                 **present(VPC=first[0] if first else None),
+            )
+        if _is_left_to_others_to_delegate(work):
+            work.warnings.append(
+                "no resolver can reach it until its registrar or parent zone has its name_servers;"
+                " give them to it, or set delegate_from"
             )
         return as_created(_found(reply, first))
 
@@ -88,7 +106,7 @@ class Zone(Referenced):
     def delete(self, scope: Scope, work: Work) -> None:
         apex = work.held.props["Name"]
         others = [
-            f"{plain_name(one['Name'])} ({one['Type']})"
+            name_and_type(one)
             for one in read_start(scope, work.held.id)
             if not (plain_name(one["Name"]) == apex and one["Type"] in ("SOA", "NS"))
         ]
@@ -97,6 +115,12 @@ class Zone(Referenced):
             raise Blocked(f"it still holds {listing}; remove them, or release the zone")
         with ignoring("NoSuchHostedZone"):
             scope.aws.route53.delete_hosted_zone(Id=work.held.id)
+
+
+def _is_left_to_others_to_delegate(work: Work) -> bool:
+    """Only a zone that the spec delegates to lingers, for the TTL of its NS record."""
+    config = work.node.props.get("HostedZoneConfig")
+    return bool(config and not config["PrivateZone"] and not work.node.options.linger)
 
 
 def _found(reply: Any, vpcs: list[Any]) -> Found:
