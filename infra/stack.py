@@ -20,6 +20,7 @@ from infra.replay import queue_name
 from infra.rights.policies import check_sizes, document, operating
 from trimtab import statemachines  # type: ignore[attr-defined, unused-ignore]
 from trimtab.model.installation import MACHINES, PARTITION_KEY, SORT_KEY, TTL_ATTRIBUTE, Installation
+from trimtab.resources.registry import DRIFT_CALLS
 
 
 def add_installation(app: App, options: Options, bundle: Callable[[], Path]) -> Stack:
@@ -105,7 +106,7 @@ class InstallationStack(Stack):
         bus = events.EventBus(self, "Bus", event_bus_name=installation.bus)
         for purpose, on, pattern in (
             ("requests", bus, installation.request_pattern()),
-            ("drift", None, installation.drift_pattern()),
+            ("drift", None, installation.drift_pattern(DRIFT_CALLS)),
         ):
             rule = events.Rule(
                 self,

@@ -8,6 +8,7 @@ import pytest
 
 from tests.infra.templates import EVERYTHING, ROOT, synthesise
 from trimtab.model.installation import FUNCTIONS, Installation
+from trimtab.resources.registry import DRIFT_CALLS
 
 # The real app, but for the bundle, which needs a package index.
 APP_WITH_EMPTY_BUNDLE = """
@@ -62,7 +63,7 @@ def test_whole_events_reach_their_machines_or_the_dead_letter_queue():
 
     assert routes == {
         "trimtab-requests": (bus, installation.request_pattern(), "trimtab-reconcile"),
-        "trimtab-drift": (None, installation.drift_pattern(), "trimtab-reconcile"),
+        "trimtab-drift": (None, installation.drift_pattern(DRIFT_CALLS), "trimtab-reconcile"),
         "trimtab-reconcile-schedule": (None, "rate(1 hour)", "trimtab-reconcile"),
         "trimtab-janitor-schedule": (None, "rate(1 hour)", "trimtab-janitor"),
     }

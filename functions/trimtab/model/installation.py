@@ -1,5 +1,6 @@
 """What an installation consists of. CDK and the sandbox both build it from these."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,13 +73,14 @@ class Installation:
         """On the installation's bus. Any type matches, so a misspelt one is refused, not lost."""
         return {"source": [CLIENT_SOURCE]}
 
-    def drift_pattern(self) -> dict[str, Any]:
-        """On the default bus: other people's successful writes to the kinds that we manage."""
+    def drift_pattern(self, calls: Collection[tuple[str, str]]) -> dict[str, Any]:
+        """On the default bus: other people's successful calls among these, each a service and a name."""
+        names = sorted({name for _, name in calls})
         return {
-            "source": ["aws.elasticloadbalancing", "aws.ec2", "aws.rds", "aws.route53"],
+            "source": sorted({f"aws.{service}" for service, _ in calls}),
             "detail-type": [CLOUDTRAIL_EVENT],
             "detail": {
-                "eventName": [{"prefix": prefix} for prefix in _DRIFT_CALLS],
+                "eventName": [{"prefix": name[:-1]} if name.endswith("*") else name for name in names],
                 "errorCode": [{"exists": False}],
                 "userAgent": [{"anything-but": {"wildcard": [f"*{self.user_agent}*", *_BUSY_CALLERS]}}],
             },
@@ -87,40 +89,3 @@ class Installation:
 
 # They deregister their own targets all day, in every target group of the account.
 _BUSY_CALLERS = ("ecs.amazonaws.com", "autoscaling.amazonaws.com")
-
-# Narrow on purpose: every match costs an execution, and EC2 alone has thousands of calls.
-_DRIFT_CALLS = (
-    "ApplySecurityGroups",
-    "AttachLoadBalancer",
-    "ChangeResourceRecordSets",
-    "ChangeTagsForResource",
-    "ConfigureHealthCheck",
-    "DeleteDB",
-    "DeleteHealthCheck",
-    "DeleteHostedZone",
-    "DeleteListener",
-    "DeleteLoadBalancer",
-    "DeleteRule",
-    "DeleteSecurityGroup",
-    "DeleteTargetGroup",
-    "DeregisterInstancesFromLoadBalancer",
-    "DeregisterTargets",
-    "DetachLoadBalancer",
-    "DisassociateVPCFromHostedZone",
-    "ModifyDB",
-    "ModifyListener",
-    "ModifyLoadBalancerAttributes",
-    "ModifyRule",
-    "ModifySecurityGroupRules",
-    "ModifyTargetGroup",
-    "RemoveListenerCertificates",
-    "RemoveTags",
-    "ResetDB",
-    "RevokeSecurityGroupIngress",
-    "SetIpAddressType",
-    "SetLoadBalancer",
-    "SetRulePriorities",
-    "SetSecurityGroups",
-    "SetSubnets",
-    "UpdateHealthCheck",
-)

@@ -1,4 +1,4 @@
-"""Every kind, source and finder, by the name that nodes, sightings and lookups give."""
+"""Every kind, source, finder and sign of drift, by the name that nodes, sightings and lookups give."""
 
 from trimtab.resources.balancing.family import BALANCING
 from trimtab.resources.dns.family import DNS
@@ -10,3 +10,10 @@ _FAMILIES = (NETWORK, BALANCING, RDS, DNS)
 KINDS = {kind.name: kind() for family in _FAMILIES for kind in family.kinds}
 SOURCES = {source.kind: source() for family in _FAMILIES for source in family.sources}
 FINDERS = {name: finder for family in _FAMILIES for name, finder in family.finders.items()}
+DRIFT = {kind.name: drift for family in _FAMILIES for kind, drift in family.drift.items()}
+DRIFT_CALLS = {
+    (service, call)
+    for drift in DRIFT.values()
+    for service, calls in drift.calls.items()
+    for call in calls.split()
+}

@@ -16,6 +16,7 @@ from trimtab.model.installation import (
     Installation,
 )
 from trimtab.model.settings import Settings
+from trimtab.resources.registry import DRIFT_CALLS
 from trimtab.sandbox.account import MOTO_LOCK, Account
 from trimtab.sandbox.executions import engine
 from trimtab.sandbox.functions import Functions
@@ -85,7 +86,7 @@ def _create_rules(account: Account, installation: Installation) -> None:
     target = {"Id": "reconcile", "Arn": machine_arn(account, installation, "reconcile")}
     for purpose, bus, pattern in (
         ("requests", installation.bus, installation.request_pattern()),
-        ("drift", "default", installation.drift_pattern()),
+        ("drift", "default", installation.drift_pattern(DRIFT_CALLS)),
     ):
         name = f"{installation.name}-{purpose}"
         events.put_rule(name, event_bus_arn=bus, event_pattern=json.dumps(pattern))

@@ -9,8 +9,8 @@ from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.model.clock import iso
 from trimtab.model.errors import LeaseLost
 from trimtab.model.ledger import Ledger
-from trimtab.model.names import bare_host
 from trimtab.model.revisions import Revision
+from trimtab.resources.watching import watched_names
 from trimtab.store.deployments import Head
 
 _ERRORS = {
@@ -112,12 +112,7 @@ def _announce(context: Context, cursor: Cursor, status: dict[str, Any], ledger: 
 
 
 def _update_watches(context: Context, name: str, ledger: Ledger) -> None:
-    handles = {
-        bare_host(handle)
-        for entry in ledger.entries.values()
-        for handle in (*entry.handles, *entry.parts, entry.outputs.get("id"))
-        if handle
-    }
+    handles = {handle for entry in ledger.entries.values() for handle in watched_names(entry)}
     before = set(ledger.watched)
     context.store.watches.change(name, handles - before, before - handles)
     ledger.watched = sorted(handles)

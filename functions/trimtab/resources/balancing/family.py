@@ -1,5 +1,6 @@
 """The kinds, sources and lookups of load balancers."""
 
+from trimtab.model.entries import Entry
 from trimtab.resources.balancing import certificates, discovery, lookups
 from trimtab.resources.balancing.classic_instances import ClassicInstances
 from trimtab.resources.balancing.classic_listeners import ClassicListeners
@@ -10,7 +11,16 @@ from trimtab.resources.balancing.load_balancer import LoadBalancer
 from trimtab.resources.balancing.rules import Rules
 from trimtab.resources.balancing.target_group import TargetGroup
 from trimtab.resources.balancing.targets import Targets
-from trimtab.resources.family import Family
+from trimtab.resources.family import Drift, Family
+
+_ELB = "elasticloadbalancing"
+
+
+def _functions(entry: Entry) -> list[str]:
+    """Lambda takes a function's name, its ARN or the end of that, each with or without its alias."""
+    arns = [one["Id"].split(":") for one in entry.node.props.get("Targets", []) if ":function:" in one["Id"]]
+    return [":".join(arn[start:end]) for arn in arns for start in (0, 4, 6) for end in (7, None)]
+
 
 BALANCING = Family(
     kinds=(
@@ -35,5 +45,38 @@ BALANCING = Family(
         "certificate": certificates.certificates,
         "load_balancer": lookups.load_balancers,
         "listener": lookups.listeners,
+    },
+    drift={
+        LoadBalancer: Drift(
+            {
+                _ELB: "DeleteLoadBalancer ModifyLoadBalancerAttributes RemoveTags SetIpAddressType"
+                " SetSecurityGroups SetSubnets"
+            }
+        ),
+        TargetGroup: Drift({_ELB: "DeleteTargetGroup ModifyTargetGroup* RemoveTags"}),
+        Targets: Drift(
+            {
+                _ELB: "DeregisterTargets",
+                "autoscaling": "DetachLoadBalancer* DetachTrafficSources",
+                "lambda": "RemovePermission*",  # CloudTrail adds the API's version
+            },
+            _functions,
+        ),
+        Listener: Drift({_ELB: "DeleteListener ModifyListener* RemoveTags"}),
+        ListenerCertificates: Drift({_ELB: "RemoveListenerCertificates"}),
+        Rules: Drift({_ELB: "DeleteRule ModifyRule RemoveTags SetRulePriorities"}),
+        ClassicLoadBalancer: Drift(
+            {
+                _ELB: "ApplySecurityGroupsToLoadBalancer AttachLoadBalancerToSubnets ConfigureHealthCheck"
+                " DeleteLoadBalancer DetachLoadBalancer* ModifyLoadBalancerAttributes RemoveTags"
+            }
+        ),
+        ClassicListeners: Drift({_ELB: "DeleteLoadBalancerListeners SetLoadBalancer*"}),
+        ClassicInstances: Drift(
+            {
+                _ELB: "DeregisterInstancesFromLoadBalancer",
+                "autoscaling": "DetachLoadBalancer* DetachTrafficSources",
+            }
+        ),
     },
 )

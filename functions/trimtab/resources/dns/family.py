@@ -4,7 +4,7 @@ from trimtab.resources.dns import addresses, discovery, lookups
 from trimtab.resources.dns.health_check import HealthCheck
 from trimtab.resources.dns.records import Records
 from trimtab.resources.dns.zone import Zone
-from trimtab.resources.family import Family
+from trimtab.resources.family import Drift, Family
 
 DNS = Family(
     kinds=(Zone, HealthCheck, Records),
@@ -14,5 +14,15 @@ DNS = Family(
         "all_vpcs": addresses.all_vpcs,
         "zone": lookups.zones,
         "zone_of": lookups.zones_of,
+    },
+    drift={
+        Zone: Drift(
+            {
+                "route53": "ChangeTagsForResource DeleteHostedZone DisassociateVPCFromHostedZone"
+                " UpdateHostedZoneComment"
+            }
+        ),
+        HealthCheck: Drift({"route53": "ChangeTagsForResource DeleteHealthCheck UpdateHealthCheck"}),
+        Records: Drift({"route53": "ChangeResourceRecordSets"}),
     },
 )

@@ -1,6 +1,6 @@
 """The kinds, sources and lookups of a network."""
 
-from trimtab.resources.family import Family
+from trimtab.resources.family import Drift, Family
 from trimtab.resources.network import compute, discovery, lookups
 from trimtab.resources.network.ingress import Ingress
 from trimtab.resources.network.security_group import SecurityGroup
@@ -17,5 +17,9 @@ NETWORK = Family(
         "instance": compute.instances,
         "scaling_group": compute.scaling_groups,
         "function": compute.functions,
+    },
+    drift={
+        SecurityGroup: Drift({"ec2": "DeleteSecurityGroup"}),
+        Ingress: Drift({"ec2": "ModifySecurityGroupRules RevokeSecurityGroupIngress"}),
     },
 )

@@ -4,6 +4,8 @@ import json
 import uuid
 from typing import Any
 
+from moto.core.parse import XFormedDict
+
 from trimtab.model.clock import iso
 from trimtab.model.installation import CLOUDTRAIL_EVENT
 from trimtab.sandbox.corrections.registry import Call, Json
@@ -58,6 +60,8 @@ def deliver_later(write: Call, record: Json) -> None:
 
 def _shaped(value: Any, wrap_lists: bool) -> Any:
     """Only a key's first letter is lowered, as in `dBInstanceIdentifier`. EC2 has its lists under `items`."""
+    if isinstance(value, XFormedDict):  # how moto holds RDS's parameters
+        value = value.original_dict()
     if isinstance(value, dict):
         return {key[:1].lower() + key[1:]: _shaped(item, wrap_lists) for key, item in value.items()}
     if isinstance(value, list):
