@@ -12,6 +12,17 @@ Props = dict[str, Any]
 GLOBAL = ""  # the region of Route 53's resources: they stay as they are when a deployment moves
 _UNKNOWN = "(not yet known: "
 
+# Fields in which the user may write anything, and which hold no reference. They go by place and not by type,
+# so that they are also told apart in what AWS reads back, and in a stored ledger.
+_FREE_TEXT = {
+    *("Attributes", "LoadBalancerAttributes", "TargetGroupAttributes", "PolicyAttributes", "CookieName"),
+    *("Conditions", "FixedResponseConfig", "RedirectConfig", "HealthCheck", "HealthCheckPath"),
+    *("AlarmIdentifier", "Comment", "ResourcePath", "SearchString", "SetIdentifier"),
+    *("DatabaseName", "DBName", "MasterUsername", "Parameters", "Username"),
+    *("Tags", "HealthCheckTags", "HostedZoneTags"),
+}
+_TEXT_RECORDS = ("CAA", "TXT")
+
 
 @dataclass(frozen=True)
 class Ref:
@@ -59,9 +70,14 @@ class Graph:
     undone: dict[str, list[Props]] = field(default_factory=dict)  # registrations since deregistered, by group
 
 
+def is_free_text(holder: Mapping[str, Any], name: str) -> bool:
+    return name in _FREE_TEXT or (name == "ResourceRecords" and holder.get("Type") in _TEXT_RECORDS)
+
+
 def leaves(value: Any) -> Iterator[Any]:
+    """All but free text."""
     if isinstance(value, Mapping):
-        value = list(value.values())
+        value = [item for name, item in value.items() if not is_free_text(value, name)]
     if isinstance(value, list | tuple):
         for item in value:
             yield from leaves(item)

@@ -36,7 +36,7 @@ class Lookup:
     @property
     def answerable(self) -> bool:
         """False while it depends on the answer to another lookup."""
-        return known([self.query, self.within])
+        return not isinstance(self.query, Pending) and known(self.within)
 
 
 class Pending(str):
