@@ -8,7 +8,7 @@ from typing import Any
 from trimtab.export.logical_ids import distinct, fingerprint
 from trimtab.export.parameters import Parameters
 from trimtab.export.tables import NoExport, pairs
-from trimtab.model.graph import Graph, Node, Props, Ref, known
+from trimtab.model.graph import Graph, Node, Props, Ref, is_free_text, known
 from trimtab.model.lookups import Pending
 from trimtab.spec.problems import Problem
 from trimtab.spec.root import Spec
@@ -86,12 +86,14 @@ class Stack:
         self.conditions[name] = {"Fn::Equals": [parameter, "true"]}
         return name
 
-    def resolve(self, value: Any) -> Any:
+    def resolve(self, value: Any, is_text: bool = False) -> Any:
         """Turns references into Ref and GetAtt, and placeholders into parameters."""
         if isinstance(value, Mapping):
-            return {name: self.resolve(item) for name, item in value.items()}
+            return {
+                name: self.resolve(item, is_text or is_free_text(value, name)) for name, item in value.items()
+            }
         if isinstance(value, list | tuple):
-            return [self.resolve(item) for item in value]
+            return [self.resolve(item, is_text) for item in value]
         if isinstance(value, Ref):
             kind = self.nodes[value.key].kind
             if kind not in self._exports or value.output not in self._exports[kind].outputs:
@@ -99,7 +101,7 @@ class Stack:
             return self._exports[kind].outputs[value.output](self.ids[value.key])
         if isinstance(value, Pending):
             return self.parameters.value(value)
-        if not known(value):
+        if not (is_text or known(value)):
             raise NoExport(f"{value} cannot be known offline")
         return ref("AWS::Region") if value == ANY_REGION else value
 

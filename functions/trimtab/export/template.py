@@ -11,7 +11,7 @@ from trimtab.export.outputs import stack_outputs
 from trimtab.export.stack import ANY_REGION, Stack, ref
 from trimtab.export.writing import to_yaml
 from trimtab.model.errors import BadInput
-from trimtab.model.graph import Graph, Props, leaves
+from trimtab.model.graph import Graph, Props
 from trimtab.model.installation import DEFAULT_NAME
 from trimtab.model.lookups import Facts
 from trimtab.model.ownership import Owner
@@ -90,7 +90,7 @@ def _assemble(stack: Stack, graph: Graph) -> Props:
     outputs = stack_outputs(stack, graph.outputs)  # first, as it may add a parameter
     notes = [*stack.notes, *graph.warnings]
     for resource in stack.resources.values():
-        if any("${" in str(leaf) for leaf in leaves(resource)):
+        if "${" in str(resource):
             # It is the user's text, and stays so. The linter would take it for a forgotten Fn::Sub.
             resource["Metadata"] = {"cfn-lint": {"config": {"ignore_checks": ["E1029"]}}}
     sections = {
