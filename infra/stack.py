@@ -19,6 +19,7 @@ from infra.options import Options
 from infra.rights.policies import check_sizes, document, operating
 from trimtab import statemachines  # type: ignore[attr-defined, unused-ignore]
 from trimtab.model.installation import MACHINES, PARTITION_KEY, SORT_KEY, TTL_ATTRIBUTE, Installation
+from trimtab.resources.registry import DRIFT_CALLS
 
 
 def add_installation(app: App, options: Options, bundle: Callable[[], Path]) -> Stack:
@@ -112,7 +113,7 @@ class InstallationStack(Stack):
         installation = self._installation
         for purpose, on, pattern in (
             ("requests", self._bus, installation.request_pattern()),
-            ("drift", None, installation.drift_pattern()),
+            ("drift", None, installation.drift_pattern(DRIFT_CALLS)),
         ):
             rule = events.Rule(
                 self,
