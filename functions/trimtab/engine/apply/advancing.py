@@ -32,6 +32,7 @@ def write_stage(step: Effort, stage: Stage) -> None:
         if writable:
             step.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
             concurrently(lambda group: _write(step, *group), by_kind(step.scope(), writable))
+        step.board.fill_in()
 
 
 def wait_stage(step: Effort, stage: Stage) -> None:

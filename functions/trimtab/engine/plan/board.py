@@ -54,6 +54,13 @@ class Board:
 
         return substitute(value, output)
 
+    def fill_in(self) -> None:
+        """An empty collection is never written, yet must be found once the spec has dropped it."""
+        for node in self.goal.nodes.values():
+            entry, kind = self.entry(node), self.kind(node)
+            if not kind.can_exist(entry.node.props):
+                entry.node = replace(entry.node, props=self.resolve(node.props))
+
     def work(self, node: Node) -> Work:
         goal = self.goal
         options = node.options if goal.first_time else replace(node.options, evict=[])
