@@ -15,6 +15,8 @@ from trimtab.model.graph import Node, Props
 from trimtab.model.options import Options
 from trimtab.model.stored import load, unknown_keys, unread
 
+SETBACK = "setback"  # a claim on a change that its kind has put back, and that only a person may try again
+
 
 @dataclass(frozen=True)
 class Takeover:
@@ -116,6 +118,9 @@ class Entry:
             self.phase = Settled()
         else:
             self._move(Written(), takeover=Takeover(self.takeover.leaving))
+
+    def forget_setbacks(self) -> None:
+        self.claims = [claim for claim in self.claims if not claim.startswith(f"{SETBACK}:")]
 
     def schedule(self, gates: Iterable[str] = ()) -> None:
         self._move(Planned(self.proven, (*self.gates, *gates)))

@@ -49,6 +49,8 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
     kind, node, entry = board.kind(work.node), work.node, work.entry
     entry.parent = board.goal.nodes[node.parent].identity if node.parent else None
     entry.reopen()
+    if board.goal.on_request:
+        entry.forget_setbacks()
 
     def change(action: Action, note: str | None = None) -> Change:
         return Change(action, node.key, node.kind, node.name, work.diff.fields, note)
