@@ -89,13 +89,21 @@ def test_known_defects_are_not_inherited():
 
 
 def test_rules_keep_their_sequence_when_orders_clash_or_paths_overflow():
-    rules = "{order: 2, conditions: {values: /z}}, {conditions: {values: [/a, /b, /c, /d]}}"
+    rules = "{order: 2, conditions: {values: /z}}, {conditions: {values: [/a, /b, /c, /d, /e, /f]}}"
     lb, _ = balancer("", HTTP.replace("}", f", rules: [{rules}]}}"))
     assert [(it.priority, it.paths) for it in lb.listeners[0].rules] == [
-        (None, ["/a", "/b", "/c"]),
-        (None, ["/d"]),
+        (None, ["/a", "/b", "/c", "/d", "/e"]),
+        (None, ["/f"]),
         (None, ["/z"]),
     ]
+
+
+@pytest.mark.parametrize(("paths", "sizes"), [("/a, /b, /c", [3]), ("/a, /b, /c, /d", [3, 1])])
+def test_a_rules_hosts_count_against_its_paths(paths, sizes):
+    conditions = f"[{{field: host-header, values: [a.example.com, b.example.com]}}, {{values: [{paths}]}}]"
+    lb, result = balancer("", HTTP.replace("}", f", rules: [{{conditions: {conditions}}}]}}"))
+    assert [len(it.paths) for it in lb.listeners[0].rules] == sizes
+    assert warned(result, "5 values in a rule") == (len(sizes) > 1)
 
 
 def test_a_port_kept_for_some_is_not_opened_to_all():

@@ -7,7 +7,7 @@ from trimtab.importers.draft import is_variable, logical_name, present
 from trimtab.importers.mu_basket import EVERYONE, Basket
 from trimtab.importers.mu_dns import embedded_record
 from trimtab.importers.source import Node
-from trimtab.spec.check_listeners import MAX_VALUES_IN_CONDITION
+from trimtab.spec.check_listeners import MAX_VALUES_IN_RULE
 
 _HTTP = ("HTTP", "HTTPS")
 _PROTOCOLS = (*_HTTP, "TCP", "SSL", "UDP")
@@ -281,10 +281,10 @@ def _conditions(rule: Node) -> list[dict[str, list[str]]]:
         if field in found:
             condition.warn("is merged with an earlier one, so either may match; AWS allows one of each kind")
         found.setdefault(field, []).extend(value.text() for value in condition["values"].items())
-    paths, size = found.get("paths", []), MAX_VALUES_IN_CONDITION
-    if len(paths) <= size:
+    paths, size = found.get("paths", []), MAX_VALUES_IN_RULE - len(found.get("hosts", []))
+    if len(paths) <= size or size < 1:  # with no room for a path, no split of the paths would help
         return [found]
-    rule.warn(f"is split, as AWS allows {size} values in a condition")
+    rule.warn(f"is split, as AWS allows {MAX_VALUES_IN_RULE} values in a rule")
     return [{**found, "paths": paths[start : start + size]} for start in range(0, len(paths), size)]
 
 

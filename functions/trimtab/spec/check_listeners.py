@@ -11,7 +11,6 @@ from trimtab.spec.target_groups import GROUP_PROTOCOLS, HTTP_PROTOCOLS, TargetGr
 MAX_RULES = 100
 MAX_LISTENERS = 50
 MAX_VALUES_IN_RULE = 5
-MAX_VALUES_IN_CONDITION = 3  # where the importers split a rule; AWS counts only the whole rule's
 MAX_WILDCARDS = 6
 MAX_REDIRECT_PATH = 128
 
