@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from trimtab.compiler.builder import Builder
+from trimtab.compiler.certificates import expiries, look_up_certificate
 from trimtab.compiler.targets import members
 from trimtab.model.graph import Props, present
+from trimtab.model.lookups import Fact
 from trimtab.model.options import Options
 from trimtab.spec.load_balancers import LoadBalancer
 
@@ -19,7 +21,9 @@ _TLS_POLICIES = {
 def classic_props(builder: Builder, name: str, balancer: LoadBalancer) -> Props:
     check = balancer.effective_health_check
     return {
-        "Listeners": _listeners(builder, name, balancer),  # for the create call, which needs some
+        "Listeners": _listeners(
+            balancer, _certificates(builder, name, balancer)
+        ),  # for the create call, which needs some
         "HealthCheck": {
             "Target": f"{check.protocol}:{check.port}{check.path or ''}",
             "Interval": check.interval,
@@ -41,7 +45,8 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
         policies[policy_name] = settings
         return policy_name
 
-    listeners = _listeners(builder, name, balancer)
+    certificates = _certificates(builder, name, balancer)
+    listeners = _listeners(balancer, certificates)
     for listener, props in zip(balancer.listeners, listeners, strict=True):
         props["PolicyNames"] = []
         if listener.secure:
@@ -60,7 +65,9 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
         "classic_listeners",
         endpoint.name,
         {"LoadBalancerName": endpoint.id, "Listeners": listeners, "Policies": policies},
-        options=Options(prune=builder.spec.prune and endpoint.owned),
+        options=Options(
+            prune=builder.spec.prune and endpoint.owned, expiries=expiries(certificates.values())
+        ),
         parent=parent,
     )
     props, options = members(builder, name, balancer, "instance", None, f"load_balancers.{name}")
@@ -77,21 +84,28 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
     )
 
 
-def _listeners(builder: Builder, name: str, balancer: LoadBalancer) -> list[Props]:
-    listeners = []
-    for index, listener in enumerate(balancer.listeners):
-        path = f"load_balancers.{name}.listeners[{index}].certificate"
-        listeners.append(
-            present(
-                LoadBalancerPort=listener.port,
-                Protocol=listener.protocol,
-                InstancePort=listener.effective_target_port,
-                InstanceProtocol=listener.effective_target_protocol,
-                SSLCertificateId=listener.certificate
-                and builder.look("certificate", listener.certificate, path)["id"],
-            )
+def _certificates(builder: Builder, name: str, balancer: LoadBalancer) -> dict[int, Fact]:
+    """By port."""
+    return {
+        one.port: look_up_certificate(
+            builder, one.certificate, f"load_balancers.{name}.listeners[{at}].certificate"
         )
-    return listeners
+        for at, one in enumerate(balancer.listeners)
+        if one.certificate
+    }
+
+
+def _listeners(balancer: LoadBalancer, certificates: dict[int, Fact]) -> list[Props]:
+    return [
+        present(
+            LoadBalancerPort=listener.port,
+            Protocol=listener.protocol,
+            InstancePort=listener.effective_target_port,
+            InstanceProtocol=listener.effective_target_protocol,
+            SSLCertificateId=listener.certificate and certificates[listener.port]["id"],
+        )
+        for listener in balancer.listeners
+    ]
 
 
 def _attributes(balancer: LoadBalancer) -> Props:

@@ -28,4 +28,4 @@ def compile_spec(
         if uses[node.identity] > 1 and known(node.name):
             builder.refuse(node.key, f"another part of the spec also describes the {node.kind} {node.name}")
     graph = Graph(builder.nodes, builder.outputs, tuple(builder.warnings), builder.staging, builder.undone)
-    return graph, builder.refusals
+    return graph, list(dict.fromkeys(builder.refusals))

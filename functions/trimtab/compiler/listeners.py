@@ -5,9 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
+from trimtab.compiler.certificates import expiries, look_up_certificate
 from trimtab.model.graph import Props, Ref, present
+from trimtab.model.lookups import Fact
 from trimtab.model.names import digest
 from trimtab.model.options import Options
+from trimtab.model.routes import STAGING_DOMAIN, STAGING_PORTS, route_mark
 from trimtab.spec.listeners import Listener, Routed, Rule
 from trimtab.spec.load_balancers import LoadBalancer
 
@@ -25,27 +28,32 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
         if listener.existing:
             arn: Any = _existing_listener(builder, endpoint, listener, path)
         else:
-            props = _listener(builder, endpoint, listener, path)
-            options = Options(
-                external_weights=_external_weights([listener]), prune=_prunes(builder, endpoint)
+            own = [str(listener.certificate)] * listener.secure
+            found = [look_up_certificate(builder, one, f"{path}.certificate") for one in own]
+            props = _listener(endpoint, listener, found)
+            options = replace(
+                _weighing(endpoint, balancer, [listener]),
+                prune=_prunes(builder, endpoint),
+                expiries=expiries(found),
             )
             arn = builder.add(key, "listener", aws_name, props, options=options, parent=_own(endpoint))
         arns[str(listener.port)] = arn
         if balancer.type == "application":
             props = {"ListenerArn": arn, "Rules": [_rule(endpoint, rule) for rule in listener.rules]}
-            options = _rule_options(builder, endpoint, listener)
+            options = _rule_options(builder, endpoint, balancer, listener)
             builder.add(f"{key}/rules", "rules", aws_name, props, options=options, parent=parent)
         if extras := listener.extra_certificates:
             found = [
-                builder.look("certificate", one, f"{path}.extra_certificates[{i}]")["id"]
+                look_up_certificate(builder, one, f"{path}.extra_certificates[{i}]")
                 for i, one in enumerate(extras)
             ]
             props = {
                 "ListenerArn": arn,
-                "Certificates": [{"CertificateArn": one} for one in dict.fromkeys(found)],
+                "Certificates": [{"CertificateArn": one} for one in dict.fromkeys(f["id"] for f in found)],
             }
             options = Options(
-                default=parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"]
+                default=parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"],
+                expiries=expiries(found),
             )
             builder.add(
                 f"{key}/certificates",
@@ -77,15 +85,28 @@ def _prunes(builder: Builder, endpoint: Endpoint) -> bool:
     return builder.spec.prune and endpoint.owned
 
 
-def _external_weights(routes: Sequence[Routed]) -> list[int]:
-    return [at for at, route in enumerate(routes) if route.forward and route.forward.weights == "external"]
+def _weighing(endpoint: Endpoint, balancer: LoadBalancer, routes: Sequence[Routed]) -> Options:
+    """Which routes a blue/green tool weighs, and what they need to find the weights of one that has moved."""
+    weighed = {
+        at: one.forward for at, one in enumerate(routes) if one.forward and one.forward.weights == "external"
+    }
+    if not weighed:
+        return Options()
+    groups = {name for forward in weighed.values() for name in forward.groups}
+    kept = [
+        route_mark(listener.port, _rule(endpoint, route)["Conditions"] if isinstance(route, Rule) else [])
+        for listener in balancer.listeners
+        for route in (listener, *listener.rules)
+        if route.forward and groups.intersection(route.forward.groups)
+    ]
+    return Options(external_weights=list(weighed), kept_routes=kept, serves=_own(endpoint) or "")
 
 
 def _spread(*parts: Any) -> int:
     return int(digest(*parts)[:8], 16)
 
 
-def _listener(builder: Builder, endpoint: Endpoint, listener: Listener, path: str) -> Props:
+def _listener(endpoint: Endpoint, listener: Listener, certificates: list[Fact]) -> Props:
     props = {
         "LoadBalancerArn": endpoint.id,
         "Port": listener.port,
@@ -93,19 +114,20 @@ def _listener(builder: Builder, endpoint: Endpoint, listener: Listener, path: st
         "DefaultActions": _actions(endpoint, listener),
     }
     if listener.secure:
-        certificate = builder.look("certificate", str(listener.certificate), f"{path}.certificate")
-        props["Certificates"] = [{"CertificateArn": certificate["id"]}]
+        props["Certificates"] = [{"CertificateArn": one["id"]} for one in certificates]
         props["SslPolicy"] = _TLS_POLICIES.get(listener.tls_policy, listener.tls_policy)
     if listener.protocol == "TLS":
         props["AlpnPolicy"] = [listener.alpn or "None"]
     return props
 
 
-def _rule_options(builder: Builder, endpoint: Endpoint, listener: Listener) -> Options:
+def _rule_options(
+    builder: Builder, endpoint: Endpoint, balancer: LoadBalancer, listener: Listener
+) -> Options:
     # Deployments that share a listener start far apart, so that they seldom race for a priority.
     first = 1000 + _spread(builder.owner.installation, builder.owner.deployment) % 40_000
-    return Options(
-        external_weights=_external_weights(listener.rules),
+    return replace(
+        _weighing(endpoint, balancer, listener.rules),
         prune=_prunes(builder, endpoint),
         report_others=not listener.existing,
         first_priority=first if listener.existing else 0,
@@ -182,7 +204,7 @@ def _add_staging(
                 conditions = [
                     {
                         "Field": "host-header",
-                        "HostHeaderConfig": {"Values": [f"{group.name}.staging.invalid"]},
+                        "HostHeaderConfig": {"Values": [group.name + STAGING_DOMAIN]},
                     },
                     {"Field": "source-ip", "SourceIpConfig": {"Values": [_NO_CLIENT]}},
                 ]
@@ -202,5 +224,5 @@ def _add_staging(
 def _free_port(builder: Builder, balancer: LoadBalancer, group_name: str) -> int:
     taken = {listener.port for listener in balancer.listeners}
     taken |= {node.props.get("Port", 0) for node in builder.staging.values()}
-    start = _spread(group_name) % 5000
-    return next(port for step in range(5000) if (port := 60_000 + (start + step) % 5000) not in taken)
+    start = _spread(group_name) % len(STAGING_PORTS)
+    return next(port for port in (*STAGING_PORTS[start:], *STAGING_PORTS[:start]) if port not in taken)

@@ -15,6 +15,8 @@ class Options:
     # What routes traffic.
     zones: dict[str, str] = field(default_factory=dict)  # the availability zone of each subnet
     external_weights: list[int] = field(default_factory=list)  # which of its routes a blue/green tool weighs
+    kept_routes: list[str] = field(default_factory=list)  # marks of the spec's routes to those groups
+    expiries: dict[str, int] = field(default_factory=dict)  # of its certificates, by ARN; 0 if not known
     report_others: bool = False
     first_priority: int = 0
     default: str | None = None  # the listener's own certificate
@@ -29,7 +31,7 @@ class Options:
     evict: list[dict[str, Any]] = field(default_factory=list)  # to deregister, whoever registered them
 
     # What admits clients.
-    serves: str = ""  # the key of what it admits them to
+    serves: str = ""  # the key of what it admits them to, or routes for
     scheme: str | None = None
 
     # What publishes a name.

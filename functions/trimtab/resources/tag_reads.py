@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from trimtab.aws import Aws, batches, concurrently, ignoring
+from trimtab.aws import Aws, batches, concurrently
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.tagging import Tagging, Tags
 
 _GONE = ("LoadBalancerNotFound", "ListenerNotFound", "RuleNotFound", "TargetGroupNotFound")
@@ -12,11 +13,7 @@ def surviving_tags(aws: Aws, tagging: Tagging, ids: Sequence[str]) -> dict[str, 
     """By id, less those that have gone since they were listed."""
 
     def read(some: list[str]) -> dict[str, Tags]:
-        with ignoring(*_GONE):
-            return {one: {} for one in some} | tagging.read(aws, some)
-        # One that is missing fails its whole batch.
-        half = len(some) // 2
-        return read(some[:half]) | read(some[half:]) if half else {}
+        return {one: {} for one in some} | tagging.read(aws, some)
 
-    replies = concurrently(read, batches(ids, tagging.batch_size))
-    return {one: tags for reply in replies for one, tags in reply.items()}
+    sent = concurrently(lambda some: send_in_batches(read, some, _GONE), batches(ids, tagging.batch_size))
+    return {one: tags for each in sent for reply in each.replies for one, tags in reply.items()}

@@ -70,10 +70,11 @@ class Quotas:
 
 @dataclass
 class Faults:
-    # Instance ids, addresses, ports, (id, port) pairs, target group ARNs or classic ELB names.
+    # Instance ids, addresses, ports, (id, port) pairs, target group ARNs or classic ELB names;
+    # a health check's port or path; or "proxy_protocol", for every group that has it on.
     unhealthy: set[str | int | tuple[str, int]] = field(default_factory=set)
     next_load_balancer_state: Literal["active", "active_impaired", "failed"] = "active"
     stale_tag_index: bool = False  # the tagging API keeps listing what has been deleted
 
-    def is_unhealthy(self, parent: str, target: str, port: int | None) -> bool:
-        return not self.unhealthy.isdisjoint((parent, target, port, (target, port)))
+    def is_unhealthy(self, parent: str, target: str, port: int | None, *check: str | int | None) -> bool:
+        return not self.unhealthy.isdisjoint((parent, target, port, (target, port), *check))

@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from trimtab.aws import Aws, ignoring, pages
-from trimtab.model.lookups import Answer, Lookup
+from trimtab.model.graph import present
+from trimtab.model.lookups import Answer, Fact, Lookup
 from trimtab.resources.tagging import tag_map
+
+CERTIFICATE_REFUSALS = ("CertificateNotFound", "UnsupportedCertificate", "ValidationError")
 
 
 def certificates(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
     @cache
-    def issued() -> list[Any]:
+    def in_acm(status: str) -> list[Any]:
         # Without key types, ACM lists RSA 1024 and 2048 only.
         key_types = aws.acm.meta.service_model.shape_for("KeyAlgorithm").metadata["enum"]
         listed = pages(
             aws.acm,
             "list_certificates",
             "CertificateSummaryList",
-            CertificateStatuses=["ISSUED"],
+            CertificateStatuses=[status],
             Includes={"keyTypes": key_types},
         )
         return [one for one in listed if not one.get("ManagedBy")]  # those serve CloudFront alone
@@ -32,26 +36,26 @@ def certificates(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
     def name_tag(arn: str) -> str | None:
         return tag_map(aws.acm.list_tags_for_certificate(CertificateArn=arn).get("Tags", [])).get("Name")
 
-    def in_iam(query: str) -> str | None:
-        return next(
-            (one["Arn"] for one in uploaded() if query in (one["Arn"], one["ServerCertificateName"])), None
-        )
+    def in_iam(query: str) -> Fact | None:
+        named = (one for one in uploaded() if query in (one["Arn"], one["ServerCertificateName"]))
+        return next((_fact(one["Arn"], one.get("Expiration")) for one in named), None)
 
-    def by_name(query: str) -> str | None:
+    def by_name(query: str, status: str) -> Fact | None:
         """An exact match of any kind comes before a wildcard that covers it."""
+        listed = in_acm(status)
         return (
-            _for_domain(issued(), query.lower())
+            _for_domain(listed, query.lower())
             or in_iam(query)
-            or _best([one for one in issued() if name_tag(one["CertificateArn"]) == query], query)
-            or _for_domain(issued(), f"*.{query.lower().partition('.')[2]}")
+            or _best([one for one in listed if name_tag(one["CertificateArn"]) == query], query)
+            or _for_domain(listed, f"*.{query.lower().partition('.')[2]}")
         )
 
     def find(query: str) -> Answer:
         if re.match(r"arn:[^:]*:acm:", query):
             return _acm_by_arn(aws, query)
-        arn = in_iam(query) if query.startswith("arn:") else by_name(query)
-        missing = f"there is no issued certificate {query!r} in ACM ({aws.region}) or IAM"
-        return {"id": arn} if arn else missing
+        is_arn = query.startswith("arn:")
+        fact = in_iam(query) if is_arn else by_name(query, "ISSUED") or by_name(query, "EXPIRED")
+        return fact or f"there is no issued certificate {query!r} in ACM ({aws.region}) or IAM"
 
     return [find(lookup.query) for lookup in lookups]
 
@@ -60,12 +64,18 @@ def _acm_by_arn(aws: Aws, arn: str) -> Answer:
     if arn.split(":")[3] != aws.region:
         return f"the certificate {arn} is not in the load balancer's region, {aws.region}"
     with ignoring("ResourceNotFoundException", "InvalidArnException", "ValidationException"):
-        status = aws.acm.describe_certificate(CertificateArn=arn)["Certificate"]["Status"]
-        return {"id": arn} if status == "ISSUED" else f"the certificate {arn} is {status}, and must be ISSUED"
+        described = aws.acm.describe_certificate(CertificateArn=arn)["Certificate"]
+        if (status := described["Status"]) in ("ISSUED", "EXPIRED"):
+            return _fact(arn, described.get("NotAfter"), status)
+        return f"the certificate {arn} is {status}, and must be ISSUED"
     return f"there is no certificate {arn}"
 
 
-def _for_domain(summaries: list[Any], domain: str) -> str | None:
+def _fact(arn: str, expires: datetime | None, status: str = "") -> Fact:
+    return present(id=arn, expires=expires and int(expires.timestamp()), expired=status == "EXPIRED" or None)
+
+
+def _for_domain(summaries: list[Any], domain: str) -> Fact | None:
     matches = [
         one
         for one in summaries
@@ -74,7 +84,7 @@ def _for_domain(summaries: list[Any], domain: str) -> str | None:
     return _best(matches, domain)
 
 
-def _best(matches: list[Any], domain: str) -> str | None:
+def _best(matches: list[Any], domain: str) -> Fact | None:
     """Several for one domain are usual around a renewal. RSA 2048 is the key that every type takes."""
 
     def merit(one: Any) -> tuple[bool, bool, bool, float, str]:
@@ -83,4 +93,5 @@ def _best(matches: list[Any], domain: str) -> str | None:
         is_usual = one.get("KeyAlgorithm", "").replace("-", "_") == "RSA_2048"  # ACM writes it both ways
         return is_public, is_usual, one["DomainName"] == domain, expiry, one["CertificateArn"]
 
-    return str(max(matches, key=merit)["CertificateArn"]) if matches else None
+    best = max(matches, key=merit, default=None)
+    return _fact(best["CertificateArn"], best.get("NotAfter"), best.get("Status", "")) if best else None

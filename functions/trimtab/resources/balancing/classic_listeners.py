@@ -7,11 +7,15 @@ from trimtab.aws import ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.graph import Node, Props, pick
 from trimtab.model.stages import Stage
+from trimtab.resources.balancing.certificates import CERTIFICATE_REFUSALS
 from trimtab.resources.balancing.classic_load_balancer import describe_classic
+from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
 from trimtab.resources.base import Resource, Scope
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Teardown, Work
 
 _ROUTE = ("LoadBalancerPort", "Protocol", "InstancePort", "InstanceProtocol")
+_REFUSALS = (*CERTIFICATE_REFUSALS, "DuplicateListener", "InvalidConfigurationRequest", "UnsupportedProtocol")
 
 
 class ClassicListeners(Resource):
@@ -39,7 +43,7 @@ class ClassicListeners(Resource):
             *policies.get("LBCookieStickinessPolicies", []),
         ]
         names = [*policies.get("OtherPolicies", []), *(policy["PolicyName"] for policy in cookies)]
-        return Found("", {"Listeners": listeners, "Policies": names})
+        return Found("", {"Listeners": listeners, "Policies": names}, expiry_outputs(scope, work))
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Listeners": [], "Policies": []})
@@ -52,6 +56,7 @@ class ClassicListeners(Resource):
 
     def diff(self, work: Work) -> Diff:
         held, wanted, diff = _by_port(work.held.props), _by_port(work.node.props), Diff()
+        diff.notes += expiry_notes(work)
         for port in sorted(held.keys() | wanted.keys()):
             claimed = str(port) in work.claimed("port")
             if port in held and port in wanted and not (claimed or work.node.parent or work.adopt):
@@ -76,12 +81,17 @@ class ClassicListeners(Resource):
         rebuilt = [c for c in changes if not (c.before and c.after) or _route(c.before) != _route(c.after)]
         if ports := [change.before["LoadBalancerPort"] for change in rebuilt if change.before]:
             elb.delete_load_balancer_listeners(LoadBalancerName=name, LoadBalancerPorts=ports)
-        created: Any = [pick(c.after, *_ROUTE, "SSLCertificateId") for c in rebuilt if c.after]
-        if created:
-            elb.create_load_balancer_listeners(LoadBalancerName=name, Listeners=created)
+
+        def create(some: list[Props]) -> None:
+            listeners: Any = [pick(one, *_ROUTE, "SSLCertificateId") for one in some]
+            elb.create_load_balancer_listeners(LoadBalancerName=name, Listeners=listeners)
+
+        created = send_in_batches(create, [change.after for change in rebuilt if change.after], _REFUSALS)
+        refused = [listener for listener, _ in created.refused]
         for change in changes:
-            if change.after:
+            if change.after and change.after not in refused:
                 _dress(scope, name, None if change in rebuilt else change.before, change.after)
+        created.raise_refusals(lambda listener: f"port {listener['LoadBalancerPort']}")
         for policy in _unwanted_policies(work, work.node.props["Policies"]):
             elb.delete_load_balancer_policy(LoadBalancerName=name, PolicyName=policy)
 

@@ -6,12 +6,15 @@ from typing import Any, Final
 from trimtab.aws import ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
-from trimtab.model.graph import pick
+from trimtab.model.graph import Props, pick
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.health import Health, classic_health
 from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.subnet_swap import joining, leaving
-from trimtab.resources.base import Resource, Scope
+from trimtab.resources.balancing.trials import TriesSettings, prompt_check
+from trimtab.resources.balancing.zones import stranding
+from trimtab.resources.base import Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Teardown, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.repeats import deleting
@@ -38,7 +41,7 @@ def describe_classic(scope: Scope, name: str) -> Any:
     return scope.once(("classic load balancer", name), read)
 
 
-class ClassicLoadBalancer(Resource):
+class ClassicLoadBalancer(TriesSettings):
     name = "classic_load_balancer"
     roles = Role.TAKES_TRAFFIC
     stage = Stage.CREATE_LOAD_BALANCER
@@ -55,11 +58,45 @@ class ClassicLoadBalancer(Resource):
         found.untagged = [name]
         return found
 
+    def judge(self, scope: Scope, work: Work) -> None:
+        super().judge(scope, work)
+        raw = work.held.raw
+        raw["stranding"] = stranding(
+            scope, work, raw["zones"], lambda: {work.node.name: self.checked(scope, work)}
+        )
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": _flat(work.node.props[_ATTRIBUTES])}
+        return {"attribute": _flat(work.node.props[_ATTRIBUTES]), **self.trial_claims(work)}
+
+    def settings(self, props: Props, work: Work) -> Props:
+        ports = {str(one["LoadBalancerPort"]): one["InstancePort"] for one in props.get("Listeners", [])}
+        return {"check": props.get("HealthCheck"), "ports": ports}
+
+    def endangers(self, before: Props, after: Props) -> bool:
+        return bool(before["check"] and after["check"] and self.rounds(before, after))
+
+    def rounds(self, before: Props, after: Props) -> list[tuple[Props, int]]:
+        """A listener's new instance port is checked before the listener moves to it."""
+        check = after["check"]
+        moved = {new for port, new in after["ports"].items() if before["ports"].get(port, new) != new}
+        checked = int(check["Target"].partition(":")[2].partition("/")[0])
+        probe = {"Interval": 10, "Timeout": 5, "UnhealthyThreshold": 2}
+        checks = [check | probe | {"Target": f"TCP:{port}"} for port in sorted(moved - {checked})]
+        if pick(before["check"], "Target", "Timeout") != pick(check, "Target", "Timeout"):
+            checks.append(check)
+        prompt = (prompt_check(one, "Interval", "Timeout", "UnhealthyThreshold") for one in checks)
+        return [(after | {"check": one}, seconds) for one, seconds in prompt]
+
+    def configure(self, scope: Scope, work: Work, before: Props, after: Props) -> None:
+        scope.aws.elb.configure_health_check(LoadBalancerName=work.node.name, HealthCheck=after["check"])
+
+    def checked(self, scope: Scope, work: Work) -> list[Health]:
+        return classic_health(scope, work.node.name) or []
 
     def diff(self, work: Work) -> Diff:
         held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
+        diff.refusal = diff.refusal or (work.held.raw or {}).get("stranding")
+        self.diff_trial(diff, work)
         diff.compare(held, pick(wanted, "Scheme", "HealthCheck"))
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         for name in ("Subnets", "SecurityGroups"):
@@ -83,8 +120,6 @@ class ClassicLoadBalancer(Resource):
 
     def update(self, scope: Scope, work: Work) -> None:
         elb, name, wanted = scope.aws.elb, work.node.name, work.node.props
-        if work.diff.touches("HealthCheck"):
-            elb.configure_health_check(LoadBalancerName=name, HealthCheck=wanted["HealthCheck"])
         if changed := work.diff.under("Attributes."):
             attributes: Any = {key: value for key, value in changed.items() if isinstance(value, dict)}
             if extra := [
@@ -96,6 +131,9 @@ class ClassicLoadBalancer(Resource):
             elb.apply_security_groups_to_load_balancer(
                 LoadBalancerName=name, SecurityGroups=wanted["SecurityGroups"]
             )
+        self.try_settings(scope, work)  # after the security groups, which may be what admits the new check
+        if work.diff.touches("HealthCheck"):
+            elb.configure_health_check(LoadBalancerName=name, HealthCheck=wanted["HealthCheck"])
         if work.diff.touches("Subnets"):
             _change_subnets(scope, work)
 
@@ -123,8 +161,15 @@ def _found(described: Any, attributes: Mapping[str, Any]) -> Found:
         "DNSName": described["DNSName"],
         "CanonicalHostedZoneId": described["CanonicalHostedZoneNameID"],
     }
+    props["Listeners"] = [one["Listener"] for one in described["ListenerDescriptions"]]
     props |= {"VpcId": described.get("VPCId"), _ATTRIBUTES: dict(attributes)}
-    return Found(name, props, outputs, handles=[described["DNSName"]], raw=described)
+    return Found(
+        name,
+        props,
+        outputs,
+        handles=[described["DNSName"]],
+        raw={"zones": described.get("AvailabilityZones", [])},
+    )
 
 
 def _change_subnets(scope: Scope, work: Work) -> None:

@@ -1,10 +1,14 @@
 """Auto Scaling groups and ECS services that register targets. Neither can be asked for by target group."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from trimtab.aws import batches, pages
+from botocore.exceptions import ClientError
+
+from trimtab.aws import batches, error_code, pages
+from trimtab.model.errors import NotYet
 from trimtab.resources.base import Reads, Scope
 from trimtab.resources.kind import Obstacle, Severity
 from trimtab.resources.repeats import unless_gone
@@ -16,6 +20,10 @@ CLASSIC = "LoadBalancerNames"
 
 def scaling_groups(scope: Scope, field: str, target: str, among: Collection[str] | None = None) -> list[Any]:
     """Those attached to a target group or a classic load balancer; `among` spares listing them all."""
+    return [group for group in describe_scaling_groups(scope, among) if target in group.get(field, [])]
+
+
+def describe_scaling_groups(scope: Scope, among: Collection[str] | None) -> list[Any]:
     names = None if among is None else tuple(sorted(among))
 
     def read() -> list[Any]:
@@ -27,25 +35,39 @@ def scaling_groups(scope: Scope, field: str, target: str, among: Collection[str]
             for group in pages(client, "describe_auto_scaling_groups", "AutoScalingGroups", **request)
         ]
 
-    return [group for group in scope.once(("scaling groups", names), read) if target in group.get(field, [])]
+    return scope.once(("scaling groups", names), read)
 
 
 def attach(scope: Scope, field: str, target: str, group: str) -> None:
     client = scope.aws.autoscaling
-    if field == GROUPS:
-        client.attach_load_balancer_target_groups(AutoScalingGroupName=group, TargetGroupARNs=[target])
-    else:
-        client.attach_load_balancers(AutoScalingGroupName=group, LoadBalancerNames=[target])
+    with _outside_a_refresh(group):
+        if field == GROUPS:
+            client.attach_load_balancer_target_groups(AutoScalingGroupName=group, TargetGroupARNs=[target])
+        else:
+            client.attach_load_balancers(AutoScalingGroupName=group, LoadBalancerNames=[target])
 
 
 def detach(scope: Scope, field: str, target: str, group: str) -> None:
     client = scope.aws.autoscaling
     afresh = replace(scope, reads=Reads())
-    with unless_gone("ValidationError", lambda: scaling_groups(afresh, field, target, [group])):
+    with (
+        _outside_a_refresh(group),
+        unless_gone("ValidationError", lambda: scaling_groups(afresh, field, target, [group])),
+    ):
         if field == GROUPS:
             client.detach_load_balancer_target_groups(AutoScalingGroupName=group, TargetGroupARNs=[target])
         else:
             client.detach_load_balancers(AutoScalingGroupName=group, LoadBalancerNames=[target])
+
+
+@contextmanager
+def _outside_a_refresh(group: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if error_code(error) == "InstanceRefreshInProgress":
+            raise NotYet(f"the Auto Scaling group {group} is in an instance refresh") from error
+        raise
 
 
 def detach_all(scope: Scope, field: str, target: str) -> None:

@@ -8,6 +8,7 @@ from trimtab.aws import batches, ignoring, pages
 from trimtab.model.graph import leaves, pick
 from trimtab.model.ownership import Owner
 from trimtab.resources.base import Scope
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Obstacle, Severity, Work
 from trimtab.resources.pointers import foreign_pointers
 from trimtab.resources.sources import Sighting, Source
@@ -137,9 +138,7 @@ class Rules(_Routes):
 
         listeners = _listeners(scope, sorted({_holder(one.id) for one in sightings}))
         standing = [arn for arn in _ids(sightings) if _holder(arn) in listeners]
-        return _built(
-            scope, sightings, _one_by_one_if_missing(standing, read, "RuleNotFound"), ELBV2_TAGS, build
-        )
+        return _built(scope, sightings, _surviving(standing, read, "RuleNotFound"), ELBV2_TAGS, build)
 
 
 def _ids(sightings: Sequence[Sighting]) -> list[str]:
@@ -172,15 +171,9 @@ def _existing(
     return pick(everything, *ids)
 
 
-def _one_by_one_if_missing(
-    ids: list[str], read: Callable[[list[str]], Described], not_found: str
-) -> Described:
-    def some(batch: list[str]) -> Described:
-        with ignoring(not_found):
-            return read(batch)
-        return {key: one for arn in batch for key, one in some([arn]).items()} if len(batch) > 1 else {}
-
-    return {key: one for batch in batches(ids, _BATCH) for key, one in some(batch).items()}
+def _surviving(ids: list[str], read: Callable[[list[str]], Described], not_found: str) -> Described:
+    replies = send_in_batches(read, ids, [not_found], _BATCH).replies
+    return {key: one for reply in replies for key, one in reply.items()}
 
 
 def _balancers(scope: Scope, arns: list[str]) -> Described:
@@ -197,9 +190,7 @@ def _listeners(scope: Scope, arns: list[str]) -> Described:
         return {one["ListenerArn"]: one for one in listed}
 
     balancers = _balancers(scope, sorted({_holder(arn) for arn in arns}))
-    return _one_by_one_if_missing(
-        [arn for arn in arns if _holder(arn) in balancers], read, "ListenerNotFound"
-    )
+    return _surviving([arn for arn in arns if _holder(arn) in balancers], read, "ListenerNotFound")
 
 
 def _holder(arn: str) -> str:

@@ -7,7 +7,15 @@ from trimtab.model.changes import Diff
 from trimtab.model.graph import Props, pick
 from trimtab.model.ownership import Owner
 from trimtab.model.stages import Stage
-from trimtab.resources.balancing.routing import plain_actions, receivers, same_actions, with_outside_weights
+from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
+from trimtab.resources.balancing.outside_weights import closest, dropped_forwards
+from trimtab.resources.balancing.routing import (
+    plain_actions,
+    receivers,
+    same_actions,
+    weights,
+    with_outside_weights,
+)
 from trimtab.resources.balancing.rules import describe_rules
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
@@ -39,12 +47,14 @@ class Listener(Resource):
         for listener in describe_listeners(scope, work.node.props["LoadBalancerArn"]):
             if listener["Port"] == work.node.props["Port"]:
                 found = _found(listener)
-                found.untagged = [found.id]
+                found.untagged, found.outputs = [found.id], expiry_outputs(scope, work)
+                if not weights(listener["DefaultActions"]):
+                    found.raw = _inherited(scope, work)
                 return found
         return None
 
     def diff(self, work: Work) -> Diff:
-        held, wanted, diff = work.held.props, _wanted(work), Diff()
+        held, wanted, diff = work.held.props, _wanted(work, work.held.raw), Diff(notes=expiry_notes(work))
         diff.compare(held, pick(wanted, *_SETTINGS))
         before, after = held["DefaultActions"], wanted["DefaultActions"]
         if not same_actions(before, after, bool(work.node.options.external_weights)):
@@ -54,14 +64,14 @@ class Listener(Resource):
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:
-        wanted = _wanted(work)
+        wanted = _wanted(work, _inherited(scope, work))
         if wanted.get("AlpnPolicy") == ["None"]:
             del wanted["AlpnPolicy"]
         reply = scope.aws.elbv2.create_listener(Tags=tag_list(work.tags), **wanted)
         return _found({**reply["Listeners"][0], **wanted})
 
     def update(self, scope: Scope, work: Work) -> None:
-        wanted = _wanted(work)
+        wanted = _wanted(work, work.held.raw)
         request = pick(wanted, *_SETTINGS)
         if work.diff.touches("DefaultActions"):
             request["DefaultActions"] = wanted["DefaultActions"]
@@ -96,11 +106,18 @@ def _found(listener: Any) -> Found:
     return Found(listener["ListenerArn"], props, handles=[listener["ListenerArn"]])
 
 
-def _wanted(work: Work) -> Props:
+def _inherited(scope: Scope, work: Work) -> Any:
+    """The actions of the route whose outside weights it takes over, if any."""
+    if not work.node.options.external_weights:
+        return None
+    props = work.node.props
+    return closest(props["DefaultActions"], dropped_forwards(scope, work, props["LoadBalancerArn"]))
+
+
+def _wanted(work: Work, inherited: Any) -> Props:
     props = dict(work.node.props)
-    current = next((one.found for one in [work, *work.predecessors] if one.found), None)
-    if work.node.options.external_weights and current:
-        props["DefaultActions"] = with_outside_weights(
-            props["DefaultActions"], current.props["DefaultActions"]
-        )
+    if work.node.options.external_weights:
+        held = [one.held.props["DefaultActions"] for one in [work, *work.predecessors] if one.found]
+        if current := next(filter(weights, held), inherited):
+            props["DefaultActions"] = with_outside_weights(props["DefaultActions"], current)
     return props

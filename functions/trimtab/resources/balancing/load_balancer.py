@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from trimtab.aws import batches, ignoring
+from trimtab.aws import batches, ignoring, pages
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import pick, present
@@ -16,9 +16,11 @@ from trimtab.resources.balancing.attributes import (
     changed_attributes,
     diff_attributes,
 )
+from trimtab.resources.balancing.health import Health, group_health
 from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.listener import describe_listeners
 from trimtab.resources.balancing.subnet_swap import joining, leaving
+from trimtab.resources.balancing.zones import stranding
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
@@ -60,12 +62,15 @@ class LoadBalancer(Resource):
         found = work.held
         owners = {arn: Owner.of(found.tags[arn]) for arn in found.raw["listeners"] if arn in found.tags}
         found.raw["foreign"] = {arn: owner for arn, owner in owners.items() if owner != scope.owner}
+        zones = found.raw["zones"].values()
+        found.raw["stranding"] = stranding(scope, work, zones, lambda: _members(scope, found.id))
 
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
         return {"attribute": work.node.props["Attributes"]}
 
     def diff(self, work: Work) -> Diff:
         held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
+        diff.refusal = diff.refusal or work.held.raw.get("stranding")
         diff.compare(held, pick(wanted, "Type", "Scheme", "IpAddressType"))
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         diff.add("SecurityGroups", sorted(held["SecurityGroups"]), sorted(wanted["SecurityGroups"]))
@@ -150,6 +155,12 @@ class LoadBalancer(Resource):
     def delete(self, scope: Scope, work: Work) -> None:
         refuse_if_pointed_at(scope, work.held.outputs["DNSName"])
         _delete(scope, work.held.id)
+
+
+def _members(scope: Scope, arn: str) -> dict[str, list[Health] | None]:
+    """Of every group that it forwards to, whoever's it is."""
+    groups = pages(scope.aws.elbv2, "describe_target_groups", "TargetGroups", LoadBalancerArn=arn)
+    return {group["TargetGroupName"]: group_health(scope, group["TargetGroupArn"]) for group in groups}
 
 
 def _delete(scope: Scope, arn: str) -> None:

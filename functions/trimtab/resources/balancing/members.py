@@ -1,26 +1,28 @@
 """What a target group's members and a classic load balancer's have in common."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from trimtab.aws import batches, pages
 from trimtab.model.changes import Diff
 from trimtab.model.errors import NotYet
-from trimtab.model.graph import Node, Props
+from trimtab.model.graph import Node, Props, present
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.health import Health, any_healthy, summarise, target_key
 from trimtab.resources.base import Resource, Scope
+from trimtab.resources.batching import Sent, send_in_batches
 from trimtab.resources.kind import Found, Role, Teardown, Work
+from trimtab.resources.network.compute import instances_by_id
 
 _PER_CALL = 200
 
 
 @dataclass(frozen=True)
-class Health:
-    target: Props  # Id, and Port or AvailabilityZone where they apply
-    state: str  # "healthy", "initial", or AWS's word for anything else
-    reason: str = ""
+class _Seen:
+    healthy: set[str] = field(default_factory=set)  # keys
+    scaled: dict[str, set[str]] = field(default_factory=dict)  # the keys that each scaling group registers
+    lost: dict[str, str] = field(default_factory=dict)  # the state of each instance that cannot come back
 
 
 class Members(Resource):
@@ -31,6 +33,7 @@ class Members(Resource):
     wait_stage = Stage.WAIT_FOR_HEALTHY
     teardown = Teardown.GROUP
     attachment: ClassVar[str]  # see `consumers`
+    refusals: ClassVar[tuple[str, ...]]  # the error codes that one target can earn its batch
 
     def health(self, scope: Scope, holder: str) -> list[Health] | None:
         """Of every member that is not on its way out. None if the holder does not exist."""
@@ -57,7 +60,12 @@ class Members(Resource):
             "Targets": [member.target for member in members],
             "AutoScalingGroups": [group["AutoScalingGroupName"] for group in attached],
         }
-        return Found("", props)
+        seen = _Seen(
+            {target_key(member.target) for member in members if member.state == "healthy"},
+            {group["AutoScalingGroupName"]: _registered_by(work, [group]) for group in attached},
+            _lost(scope, work, members),
+        )
+        return Found("", props, raw=seen)
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Targets": [], "AutoScalingGroups": []})
@@ -80,9 +88,12 @@ class Members(Resource):
         return {name: items - (held[name] - work.claimed(name)) for name, items in wanted.items()}
 
     def diff(self, work: Work) -> Diff:
-        held, wanted = _by_key(work.held.props["Targets"]), _by_key(work.node.props["Targets"])
+        held, wanted = _by_key(work.held.props["Targets"]), _wanted(work)
         ours = {key for key, target in held.items() if key in wanted or _may_remove(work, target)}
-        diff = Diff()
+        diff = Diff(refusal=_detaching_everything(work))
+        diff.notes += [
+            f"{key} is {state}, and cannot be registered" for key, state in _seen(work).lost.items()
+        ]
         diff.compare_sets("Targets", ours, wanted)
         groups = work.node.props["AutoScalingGroups"]
         diff.compare_sets("AutoScalingGroups", work.held.props["AutoScalingGroups"], groups)
@@ -94,13 +105,20 @@ class Members(Resource):
                 )
         if work.predecessors:
             diff.add("Others' targets and Auto Scaling groups", None, "carried across")
+            if left := _left_behind(work):
+                reason = (
+                    f"{len(left)} targets that others registered cannot move to it: {', '.join(left[:5])}"
+                )
+                diff.notes.append(reason)
+                if not (held or self.expects_targets(work.node)) and work.node.options.routed:
+                    diff.refusal = f"{reason}; list their successors, or deregister them first"
         elif (foreign := sorted(held.keys() - ours)) and not groups:
             diff.notes.append(f"{len(foreign)} targets that others registered stay: {', '.join(foreign[:5])}")
         return diff
 
     def update(self, scope: Scope, work: Work) -> None:
         holder = self.holder(work.node)
-        held, wanted = _by_key(work.held.props["Targets"]), _by_key(work.node.props["Targets"])
+        held, wanted = _by_key(work.held.props["Targets"]), _wanted(work)
         groups = set(work.node.props["AutoScalingGroups"])
         attached = set(work.held.props["AutoScalingGroups"])
         unwanted_groups = attached - groups
@@ -111,44 +129,63 @@ class Members(Resource):
         if work.node.options.target_type == "lambda" and unwanted:  # such a group holds one at most
             self.deregister(scope, work, unwanted)
             work.held.props["Targets"], unwanted = [], []
-        for some in batches([target for key, target in wanted.items() if key not in held], _PER_CALL):
-            self.register(scope, work, some)
-        for group in sorted(groups - attached):
-            consumers.attach(scope, self.attachment, holder, group)
-        unwanted = self._less_scaled(scope, work, unwanted)
-        if wanted or groups:
-            self._await_relief(scope, work, unwanted, unwanted_groups - groups)
-        for some in batches(unwanted, _PER_CALL):
-            self.deregister(scope, work, some)
-        for group in sorted(unwanted_groups - groups):
-            consumers.detach(scope, self.attachment, holder, group)
-        for key in _rezoned(work):
-            self._register_anew(scope, work, held[key], wanted[key])
+        missing = [target for key, target in wanted.items() if key not in held]
+        sent = send_in_batches(
+            lambda some: self.register(scope, work, some), missing, self.refusals, _PER_CALL
+        )
+        joined = send_in_batches(
+            lambda one: consumers.attach(scope, self.attachment, holder, one[0]),
+            sorted(groups - attached),
+            ["ValidationError"],
+            size=1,
+        )
+        try:
+            unwanted = self._less_scaled(scope, work, unwanted)
+            if wanted or groups:
+                self._await_relief(scope, work, unwanted, unwanted_groups - groups)
+            self._remove(scope, work, unwanted, unwanted_groups - groups)
+            for key in _rezoned(work):
+                self._register_anew(scope, work, held[key], wanted[key])
+        finally:  # a refusal says more than the wait that it causes
+            _raise_refusals(scope, work, sent)
+            joined.raise_refusals()
+        if any(_seen(work).scaled[group] & wanted.keys() for group in unwanted_groups - groups):
+            raise NotYet("instances that went with their Auto Scaling group are to be registered again")
+
+    def _remove(self, scope: Scope, work: Work, targets: list[Props], groups: set[str]) -> None:
+        sent = send_in_batches(
+            lambda some: self.deregister(scope, work, some), targets, self.refusals, _PER_CALL
+        )
+        for group in sorted(groups):
+            consumers.detach(scope, self.attachment, self.holder(work.node), group)
+        sent.raise_refusals(target_key)
 
     def _register_anew(self, scope: Scope, work: Work, old: Props, new: Props) -> None:
         """A target's zone is set only when it is registered. One at a time, so that the rest serve."""
         members = self.health(scope, self.holder(work.node)) or []
-        if starting := [m for m in members if m.state == "initial" and _key(m.target) != _key(old)]:
-            raise NotYet(f"targets change zone one at a time: {_describe(starting)}")
+        if starting := [
+            m for m in members if m.state == "initial" and target_key(m.target) != target_key(old)
+        ]:
+            raise NotYet(f"targets change zone one at a time: {summarise(starting)}")
         if len(members) > 1:
             self._await_relief(scope, work, [old], set())
         self.deregister(scope, work, [old])
         self.register(scope, work, [new])
-        others = [claim for claim in work.entry.claims if not claim.startswith(f"zone:{_key(new)} ")]
+        others = [claim for claim in work.entry.claims if not claim.startswith(f"zone:{target_key(new)} ")]
         work.entry.claims = sorted([*others, f"zone:{_zone_claim(new)}"])
 
     def _await_relief(self, scope: Scope, work: Work, targets: list[Props], groups: set[str]) -> None:
         """The last healthy members stay until one of their successors is healthy."""
-        leaving = {_key(target) for target in targets if not _is_evicted(work, target)}
+        leaving = {target_key(target) for target in targets if not _is_evicted(work, target)}
         if not (leaving or groups):
             return
         holder = self.holder(work.node)
-        scaled = _instances(consumers.scaling_groups(scope, self.attachment, holder, groups))
+        leaving |= _registered_by(work, consumers.scaling_groups(scope, self.attachment, holder, groups))
         members = self.health(scope, holder) or []
-        staying = [m for m in members if _key(m.target) not in leaving and m.target["Id"] not in scaled]
-        if any(m.state == "healthy" for m in members) and not any(m.state == "healthy" for m in staying):
+        staying = [member for member in members if target_key(member.target) not in leaving]
+        if any_healthy(members) and not any_healthy(staying):
             raise NotYet(
-                f"the old targets stay until a new one is healthy: {_describe(staying) or 'none yet'}"
+                f"the old targets stay until a new one is healthy: {summarise(staying) or 'none yet'}"
             )
 
     def _less_scaled(self, scope: Scope, work: Work, targets: list[Props]) -> list[Props]:
@@ -162,7 +199,7 @@ class Members(Resource):
     def _left_by_others(self, scope: Scope, work: Work, old: Work) -> tuple[list[Props], set[str]]:
         """What others attached to the outgoing side. A scaling group brings its own instances along."""
         before, after = old.node.options, work.node.options
-        if (before.target_type, before.vpc) != (after.target_type, after.vpc):
+        if not _can_follow(work, old):
             return [], set()
         scaling = consumers.scaling_groups(scope, self.attachment, self.holder(old.node))
         theirs = _instances(scaling)
@@ -171,7 +208,7 @@ class Members(Resource):
         targets = [
             member.target | ({"Port": port} if port and member.target.get("Port") == old_port else {})
             for member in alive
-            if _key(member.target) not in old.claimed("target")
+            if target_key(member.target) not in old.claimed("target")
             and member.target["Id"] not in theirs
             and member.state != "stopped"  # AWS refuses to register those
         ]
@@ -182,12 +219,14 @@ class Members(Resource):
         if not work.node.options.routed:
             return None
         members = self.health(scope, self.holder(work.node)) or []
+        if awaited := _yet_to_register(scope, work, members):
+            return f"no instance of the Auto Scaling group {', '.join(awaited)} has registered yet"
         if not members:
             expected = work.entry.takeover.must_serve or work.node.props["Targets"]
             return "it has no targets, so it cannot take traffic" if expected else None
         healthy = sum(member.state == "healthy" for member in members)
         others = [member for member in members if member.state != "healthy"]
-        summary = f"{healthy} of {len(members)} targets are healthy: {_describe(others)}"
+        summary = f"{healthy} of {len(members)} targets are healthy: {summarise(others)}"
         if not healthy or any(member.state == "initial" for member in members):
             return summary
         if others:
@@ -196,32 +235,102 @@ class Members(Resource):
 
     def delete(self, scope: Scope, work: Work) -> None:
         """Reached only when the holder stays, as an existing load balancer does."""
-        claimed = [target for target in work.held.props["Targets"] if _key(target) in work.claimed("target")]
-        if ours := self._less_scaled(scope, work, claimed):
-            self.deregister(scope, work, ours)
-        for group in work.claimed("scaling group").intersection(work.held.props["AutoScalingGroups"]):
-            consumers.detach(scope, self.attachment, self.holder(work.node), group)
+        claimed = [
+            target for target in work.held.props["Targets"] if target_key(target) in work.claimed("target")
+        ]
+        groups = work.claimed("scaling group").intersection(work.held.props["AutoScalingGroups"])
+        self._remove(scope, work, self._less_scaled(scope, work, claimed), groups)
 
 
-def any_starting(scope: Scope, targets: list[Props]) -> bool:
+def _seen(work: Work) -> _Seen:
+    return work.held.raw or _Seen()
+
+
+def _wanted(work: Work) -> dict[str, Props]:
+    return {
+        key: one for key, one in _by_key(work.node.props["Targets"]).items() if key not in _seen(work).lost
+    }
+
+
+def _states(scope: Scope, work: Work, targets: list[Props]) -> dict[str, str]:
+    """By key, for targets that are instances."""
+    if work.node.options.target_type != "instance":
+        return {}
+    found = instances_by_id(scope.aws, [target["Id"] for target in targets])
+    return {target_key(t): found[t["Id"]]["State"]["Name"] if t["Id"] in found else "gone" for t in targets}
+
+
+def _lost(scope: Scope, work: Work, members: list[Health]) -> dict[str, str]:
+    """Instances of ours that have stopped or gone hold up no repair, as long as any target is left."""
+    held, wanted = {target_key(member.target) for member in members}, _by_key(work.node.props["Targets"])
+    missing = [one for key, one in wanted.items() if key not in held and key in work.claimed("target")]
+    states = _states(scope, work, missing) if work.entry.proven else {}
+    lost = {key: state for key, state in states.items() if state not in ("running", "pending")}
+    return lost if held or wanted.keys() - lost.keys() else {}
+
+
+def _raise_refusals(scope: Scope, work: Work, sent: Sent[Props, None]) -> None:
     """AWS refuses to register an instance until it is running."""
-    filters = [
-        {"Name": "instance-id", "Values": sorted({target["Id"] for target in targets})},
-        {"Name": "instance-state-name", "Values": ["pending"]},
-    ]
-    return bool(pages(scope.aws.ec2, "describe_instances", "Reservations", Filters=filters))
+    states = _states(scope, work, [target for target, _ in sent.refused])
+    if starting := [key for key, state in states.items() if state == "pending"]:
+        raise NotYet(f"{', '.join(starting[:5])} is still starting")
+    sent.raise_refusals(target_key)
 
 
-def _key(target: Mapping[str, Any]) -> str:
-    return f"{target['Id']}:{target['Port']}" if "Port" in target else str(target["Id"])
+def _yet_to_register(scope: Scope, work: Work, members: list[Health]) -> list[str]:
+    """An attach returns before any instance has registered. A group of size zero has none to wait for."""
+    ids, awaited = {member.target["Id"] for member in members}, []
+    for group in consumers.describe_scaling_groups(scope, work.node.props["AutoScalingGroups"]):
+        in_service = any(one["LifecycleState"] == "InService" for one in group.get("Instances", []))
+        if group["DesiredCapacity"] and (in_service or not members) and ids.isdisjoint(_instances([group])):
+            awaited.append(group["AutoScalingGroupName"])
+    return awaited
 
 
-def _describe(members: list[Health]) -> str:
-    return "; ".join(f"{_key(one.target)} is {one.state} {one.reason}".strip() for one in members[:3])
+def _detaching_everything(work: Work) -> str | None:
+    """A scaling group takes its instances along, whoever else has registered them."""
+    seen, wanted = _seen(work), _wanted(work).keys()
+    dropped = sorted(seen.scaled.keys() - set(work.node.props["AutoScalingGroups"]))
+    going = {key for group in dropped for key in seen.scaled[group]}
+    if (
+        work.node.props["AutoScalingGroups"]
+        or not (wanted and seen.healthy)
+        or (wanted | seen.healthy) - going
+    ):
+        return None
+    return (
+        f"detaching {', '.join(dropped)} deregisters its instances, which are all the targets listed;"
+        " list another target as well, or use a new group"
+    )
+
+
+def _can_follow(work: Work, old: Work) -> bool:
+    before, after = old.node.options, work.node.options
+    if before.target_type == after.target_type == "lambda":
+        return not work.node.props["Targets"]  # such a group holds one at most, and is in no VPC
+    return (before.target_type, before.vpc) == (after.target_type, after.vpc)
+
+
+def _left_behind(work: Work) -> list[str]:
+    """What others registered with the outgoing side, and this one cannot hold."""
+    return sorted(
+        key
+        for old in work.predecessors
+        if old.found and not _can_follow(work, old)
+        for key, target in _by_key(old.held.props["Targets"]).items()
+        if key not in old.claimed("target")
+        and not _is_evicted(work, target)
+        and target not in work.node.props["Targets"]
+        and not any(key in keys for keys in _seen(old).scaled.values())
+    )
+
+
+def _registered_by(work: Work, scaling_groups: list[Any]) -> set[str]:
+    return {target_key(present(Id=one, Port=work.node.options.port)) for one in _instances(scaling_groups)}
 
 
 def _by_key(targets: list[Props]) -> dict[str, Props]:
-    return {_key(target): target for target in targets}
+    return {target_key(target): target for target in targets}
 
 
 def _collections(props: Props) -> dict[str, set[str]]:
@@ -229,7 +338,7 @@ def _collections(props: Props) -> dict[str, set[str]]:
 
 
 def _zone_claim(target: Props) -> str:
-    return f"{_key(target)} {target.get('AvailabilityZone', '')}"
+    return f"{target_key(target)} {target.get('AvailabilityZone', '')}"
 
 
 def _zones(work: Work) -> set[str]:
@@ -254,4 +363,4 @@ def _is_evicted(work: Work, target: Props) -> bool:
 
 
 def _may_remove(work: Work, target: Props) -> bool:
-    return _key(target) in work.claimed("target") or _is_evicted(work, target)
+    return target_key(target) in work.claimed("target") or _is_evicted(work, target)

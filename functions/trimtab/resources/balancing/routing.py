@@ -14,15 +14,6 @@ _REDIRECT_DEFAULTS = {
     "Path": "/#{path}",
     "Query": "#{query}",
 }
-_CONDITION_CONFIGS = {
-    "host-header": "HostHeaderConfig",
-    "path-pattern": "PathPatternConfig",
-    "http-header": "HttpHeaderConfig",
-    "http-request-method": "HttpRequestMethodConfig",
-    "query-string": "QueryStringConfig",
-    "source-ip": "SourceIpConfig",
-}
-_IN_ANY_CASE = ("host-header", "http-header", "query-string")  # as AWS matches them
 
 
 def weights(actions: Sequence[Any]) -> dict[str, int]:
@@ -57,36 +48,40 @@ def _plain_action(action: Any) -> Props:
     return pick(action, "Type")
 
 
-def plain_conditions(conditions: Sequence[Any]) -> dict[str, list[str]]:
-    plain = {}
-    for condition in conditions:
-        field = condition["Field"]
-        config = condition.get(_CONDITION_CONFIGS.get(field, "")) or condition
-        values = config.get("Values") or condition.get("Values") or []
-        if field == "query-string":
-            values = [f"{pair.get('Key', '')}={pair['Value']}" for pair in values]
-        elif field == "http-header":
-            field += f" {config['HttpHeaderName'].lower()}"
-        if condition["Field"] in _IN_ANY_CASE:
-            values = [value.lower() for value in values]
-        plain[field] = sorted([*values, *(f"regex {value}" for value in config.get("RegexValues") or [])])
-    return plain
-
-
 def with_outside_weights(wanted: list[Any], held: Sequence[Any]) -> list[Any]:
     """The wanted actions, weighted as a blue/green tool left them. A replacement inherits its weight."""
     current = weights(held)
     actions = copy.deepcopy(wanted)
     groups = actions[-1].get("ForwardConfig", {}).get("TargetGroups", [])
-    ours = {group["TargetGroupArn"] for group in groups}
-    outgoing = [arn for arn in current if arn not in ours]
+    forebears = _forebears([group["TargetGroupArn"] for group in groups], list(current))
+    strangers = [group["TargetGroupArn"] for group in groups if group["TargetGroupArn"] not in forebears]
+    gone = [arn for arn in current if arn not in forebears.values()]
+    if forebears and len(strangers) == len(gone) == 1:  # one group has a new key
+        forebears[strangers[0]] = gone[0]
     for group in groups:
-        arn = group["TargetGroupArn"]
-        if arn not in current:
-            arn = next((old for old in outgoing if _stem(old) == _stem(arn)), "")
-            outgoing = [old for old in outgoing if old != arn]
-        group["Weight"] = current.get(arn, 0)
+        group["Weight"] = current.get(forebears.get(group["TargetGroupArn"], ""), 0)
     return actions if any(group["Weight"] for group in groups) else wanted
+
+
+def shared_groups(held: Sequence[Any], wanted: Sequence[Any]) -> int:
+    """How many of the wanted groups the held actions forward to, or to what they replace."""
+    arns = list(weights(wanted))
+    stems = [_stem(arn) for arn in arns]
+    # Exact names such as app-blue and app-green have one stem, which may be a neighbour's too.
+    return sum(
+        arn == old or stems.count(_stem(arn)) == 1
+        for arn, old in _forebears(arns, list(weights(held))).items()
+    )
+
+
+def _forebears(wanted: list[str], held: list[str]) -> dict[str, str]:
+    """For each wanted group that has one, the held group that it is or replaces."""
+    forebears = {arn: arn for arn in wanted if arn in held}
+    for arn in wanted:
+        free = (old for old in held if old not in forebears.values() and _stem(old) == _stem(arn))
+        if arn not in forebears and (old := next(free, None)):
+            forebears[arn] = old
+    return forebears
 
 
 def same_actions(held: Sequence[Any], wanted: Sequence[Any], outside_weights: bool) -> bool:

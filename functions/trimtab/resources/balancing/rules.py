@@ -10,12 +10,14 @@ from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Node, Props
 from trimtab.model.ownership import RESOURCE_TAG, Owner, describe_owner
 from trimtab.model.priorities import assign_priorities
+from trimtab.model.routes import plain_conditions
 from trimtab.model.stages import Stage
+from trimtab.resources.balancing.outside_weights import closest, dropped_forwards
 from trimtab.resources.balancing.routing import (
     plain_actions,
-    plain_conditions,
     receivers,
     same_actions,
+    shared_groups,
     with_outside_weights,
 )
 from trimtab.resources.base import Resource, Scope
@@ -41,6 +43,7 @@ class _Others:
     staying: list[tuple[Any, Owner | None]] = field(default_factory=list)
     staging: list[Any] = field(default_factory=list)  # ours, and another node's
     pruned: list[Any] = field(default_factory=list)
+    dropped: list[Any] = field(default_factory=list)  # see `dropped_forwards`
 
 
 @dataclass
@@ -98,6 +101,12 @@ class Rules(Resource):
                 others.staying.append((rule, owner))
         found.props["Rules"], found.raw = ours, others
         found.owned = [rule["RuleArn"] for rule in ours]
+        weighed = [node.props["Rules"][index] for index in node.options.external_weights]
+        if any(not any(_same_conditions(held, rule) for held in ours) for rule in weighed):
+            load_balancer = (
+                found.props["ListenerArn"].rpartition("/")[0].replace(":listener/", ":loadbalancer/")
+            )
+            others.dropped = dropped_forwards(scope, work, load_balancer)
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Rules": []}, raw=_Others())
@@ -192,8 +201,16 @@ def _pair_up(work: Work) -> tuple[list[_Pair], list[Any]]:
     wanted, others = work.node.props["Rules"], work.held.raw
     unmatched = list(work.held.props["Rules"])
     matches: list[Any] = [None] * len(wanted)
+    weighed = [wanted[index] for index in work.node.options.external_weights]
+
+    def same_groups(held: Any, rule: Props) -> bool:
+        return rule in weighed and shared_groups(held["Actions"], rule["Actions"]) > 1
+
     likenesses: list[Callable[[Any, Props], bool]] = [
         _same_conditions,
+        lambda held, rule: same_groups(held, rule) and bool(_values(held) & _values(rule)),
+        lambda held, rule: same_groups(held, rule) and _priority(held) == rule.get("Priority"),
+        same_groups,
         lambda held, rule: _priority(held) == rule.get("Priority"),
         lambda held, rule: plain_actions(held["Actions"]) == plain_actions(rule["Actions"]),
     ]
@@ -216,10 +233,11 @@ def _pair_up(work: Work) -> tuple[list[_Pair], list[Any]]:
     outgoing = [rule for old in work.predecessors for rule in old.held.props["Rules"]]
     for index, (rule, held, priority) in enumerate(zip(wanted, matches, priorities, strict=True)):
         outside = index in work.node.options.external_weights
-        if outside and (
-            current := held or next((old for old in outgoing if _same_conditions(old, rule)), None)
-        ):
-            rule = {**rule, "Actions": with_outside_weights(rule["Actions"], current["Actions"])}
+        if outside:
+            same = [one for one in [held, *outgoing] if one and _same_conditions(one, rule)]
+            sources = [*([held["Actions"]] if held and same_groups(held, rule) else []), *others.dropped]
+            if current := same[0]["Actions"] if same else closest(rule["Actions"], sources):
+                rule = {**rule, "Actions": with_outside_weights(rule["Actions"], current)}
         pairs.append(_Pair(rule, held, priority, outside))
     return pairs, surplus
 
@@ -248,6 +266,10 @@ def _overlap(one: Any, other: Any) -> bool:
 
 def _same_conditions(one: Any, other: Any) -> bool:
     return plain_conditions(one["Conditions"]) == plain_conditions(other["Conditions"])
+
+
+def _values(rule: Any) -> set[str]:
+    return {value for values in plain_conditions(rule["Conditions"]).values() for value in values}
 
 
 def _priority(rule: Any) -> int:

@@ -16,8 +16,11 @@ from trimtab.resources.balancing.attributes import (
     diff_attributes,
 )
 from trimtab.resources.balancing.group_stickiness import prepare_forwards
-from trimtab.resources.balancing.targets import revoke_invoke
-from trimtab.resources.base import Resource, Scope
+from trimtab.resources.balancing.health import Health, group_health
+from trimtab.resources.balancing.invoking import revoke_invoke
+from trimtab.resources.balancing.trials import TriesSettings, prompt_check
+from trimtab.resources.base import Scope
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Obstacle, Role, Teardown, Work
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
@@ -34,9 +37,14 @@ _HEALTH_CHECK = (
     "UnhealthyThresholdCount",
     "Matcher",
 )
+_PACE = ("HealthCheckIntervalSeconds", "HealthyThresholdCount", "UnhealthyThresholdCount")
+_ON_THE_WIRE = (
+    "proxy_protocol_v2.enabled",
+    "preserve_client_ip.enabled",
+)  # they change what a target is sent
 
 
-class TargetGroup(Resource):
+class TargetGroup(TriesSettings):
     name = "target_group"
     roles = Role.RECEIVES
     stage = Stage.PREREQUISITES
@@ -62,12 +70,38 @@ class TargetGroup(Resource):
         return concurrently(complete, works, READ_THREADS)
 
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": work.node.props["Attributes"]}
+        return {"attribute": work.node.props["Attributes"], **self.trial_claims(work)}
+
+    def settings(self, props: Props, work: Work) -> Props:
+        ours = {*work.node.props["Attributes"], *work.claimed("attribute")}.intersection(_ON_THE_WIRE)
+        attributes = pick(_defaults(work.node.props) | props["Attributes"], *sorted(ours))
+        return {"check": pick(props, *_HEALTH_CHECK), "attributes": attributes}
+
+    def endangers(self, before: Props, after: Props) -> bool:
+        check = {name: value for name, value in after["check"].items() if name not in _PACE}
+        is_same = pick(before["check"], *check) == check and before["attributes"] == after["attributes"]
+        return bool(check["HealthCheckEnabled"]) and not is_same
+
+    def rounds(self, before: Props, after: Props) -> list[tuple[Props, int]]:
+        keys = "HealthCheckIntervalSeconds", "HealthCheckTimeoutSeconds", "UnhealthyThresholdCount"
+        check, seconds = prompt_check(after["check"], *keys)
+        return [(after | {"check": check}, seconds)]
+
+    def configure(self, scope: Scope, work: Work, before: Props, after: Props) -> None:
+        if pick(before["check"], *after["check"]) != after["check"]:
+            scope.aws.elbv2.modify_target_group(TargetGroupArn=work.held.id, **after["check"])
+        if changed := sorted(after["attributes"].items() - before["attributes"].items()):
+            attributes: Any = [{"Key": key, "Value": value} for key, value in changed]
+            scope.aws.elbv2.modify_target_group_attributes(TargetGroupArn=work.held.id, Attributes=attributes)
+
+    def checked(self, scope: Scope, work: Work) -> list[Health]:
+        return group_health(scope, work.held.id) or []
 
     def diff(self, work: Work) -> Diff:
         diff, held = Diff(), work.held.props
         diff.compare(held, pick(work.node.props, *_SHAPE, *_HEALTH_CHECK))
         diff_attributes(diff, work, _defaults(work.node.props))
+        self.diff_trial(diff, work)
         if work.node.options.exact:  # a group serves one load balancer only
             for arn in held["LoadBalancerArns"]:
                 diff.add("LoadBalancer", arn.split("/")[-2], work.node.options.load_balancer)
@@ -79,6 +113,7 @@ class TargetGroup(Resource):
         return _found({**reply["TargetGroups"][0], **request}, _defaults(work.node.props))
 
     def update(self, scope: Scope, work: Work) -> None:
+        self.try_settings(scope, work)
         if work.diff.touches(*_HEALTH_CHECK):
             check = pick(work.node.props, *_HEALTH_CHECK)
             scope.aws.elbv2.modify_target_group(TargetGroupArn=work.held.id, **check)
@@ -106,10 +141,11 @@ class TargetGroup(Resource):
 
 
 def _describe(scope: Scope, names: list[str]) -> list[Any]:
-    with ignoring("TargetGroupNotFound"):
-        groups = scope.aws.elbv2.describe_target_groups(Names=names)["TargetGroups"]
-        return [{"LoadBalancerArns": [], **group} for group in groups]
-    return [group for name in names for group in _describe(scope, [name])] if len(names) > 1 else []
+    def read(some: list[str]) -> list[Any]:
+        return scope.aws.elbv2.describe_target_groups(Names=some)["TargetGroups"]
+
+    replies = send_in_batches(read, names, ["TargetGroupNotFound"]).replies
+    return [{"LoadBalancerArns": [], **group} for reply in replies for group in reply]
 
 
 def _found(group: Any, attributes: Mapping[str, str]) -> Found:
@@ -117,7 +153,9 @@ def _found(group: Any, attributes: Mapping[str, str]) -> Found:
     props = {"IpAddressType": "ipv4", **pick(group, *_SHAPE, *_HEALTH_CHECK), "Attributes": dict(attributes)}
     if group.get("Protocol") in ("HTTP", "HTTPS"):
         props["ProtocolVersion"] = group.get("ProtocolVersion", "HTTP1").upper()
-    return Found(arn, props | {"LoadBalancerArns": attached}, {"attached": bool(attached)}, handles=[arn])
+    return Found(
+        arn, props | {"LoadBalancerArns": attached}, {"attached": bool(attached)}, handles=[arn], raw={}
+    )
 
 
 def _defaults(props: Props) -> dict[str, str]:

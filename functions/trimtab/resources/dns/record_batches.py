@@ -10,6 +10,7 @@ from trimtab.aws import error_code, error_text
 from trimtab.model.errors import NotYet
 from trimtab.model.markers import plain_name
 from trimtab.resources.base import Failure, Scope, attempt
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Work
 
 _MAX_VALUES = 1000
@@ -56,6 +57,16 @@ def _pack(names: list[NameChanges]) -> list[list[NameChanges]]:
 def _send(
     scope: Scope, zone_id: str, batch: list[NameChanges], is_retry: bool = False
 ) -> dict[str, Failure | None]:
+    sent = send_in_batches(lambda some: _send_whole(scope, zone_id, some, is_retry), batch, _REFUSALS)
+    failures = {identity: failure for reply in sent.replies for identity, failure in reply.items()}
+    return failures | {work.node.identity: error for (work, _), error in sent.refused}
+
+
+def _send_whole(
+    scope: Scope, zone_id: str, batch: list[NameChanges], is_retry: bool
+) -> dict[str, Failure | None]:
+    """Raises a refusal that does not say which name is at fault."""
+
     def call() -> None:
         changes = [change for _, changes in batch for change in changes]
         reply = scope.aws.route53.change_resource_record_sets(
@@ -72,10 +83,7 @@ def _send(
         others = [one for one in batch if stale.isdisjoint(_names(one))]
         retried = _send(scope, zone_id, others, is_retry=True) if others and not is_retry else {}
         return _all(batch, NotYet(error_text(failure))) | retried
-    if len(batch) == 1:
-        return _all(batch, failure)
-    middle = len(batch) // 2  # a batch is atomic, so halve it until the bad name stands alone
-    return _send(scope, zone_id, batch[:middle]) | _send(scope, zone_id, batch[middle:])
+    raise failure
 
 
 def _names(name: NameChanges) -> set[str]:

@@ -9,9 +9,18 @@ from trimtab.resources.network.lookups import by_id_or_name, describe_matching, 
 
 
 def describe_instances(aws: Aws, lookups: Sequence[Lookup]) -> list[Any]:
+    return _matching(aws, by_id_or_name(lookups, "instance-id"))
+
+
+def instances_by_id(aws: Aws, ids: list[str]) -> dict[str, Any]:
+    """Less those that EC2 has forgotten."""
+    return {one["InstanceId"]: one for one in _matching(aws, {"instance-id": ids})}
+
+
+def _matching(aws: Aws, values_by_filter: dict[str, list[str]]) -> list[Any]:
     reservations = describe_matching(
         lambda filters: pages(aws.ec2, "describe_instances", "Reservations", Filters=filters),
-        by_id_or_name(lookups, "instance-id"),
+        values_by_filter,
     )
     return [instance for reservation in reservations for instance in reservation["Instances"]]
 

@@ -1,6 +1,6 @@
 """The inbound rules that we add to one of our security groups."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from ipaddress import ip_network
 from typing import Any
 
@@ -8,6 +8,7 @@ from trimtab.model.changes import Diff
 from trimtab.model.graph import Node, known
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Resource, Scope
+from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Teardown, Work
 from trimtab.resources.network.security_group import describe_group
 from trimtab.resources.quotas import add_then_remove
@@ -15,6 +16,16 @@ from trimtab.resources.quotas import add_then_remove
 _PRIVATE = [
     ip_network(one) for one in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
 ]
+_REFUSALS = (
+    "InvalidGroup.NotFound",
+    "InvalidGroupId.Malformed",
+    "InvalidParameterValue",
+    "InvalidPermission.Duplicate",
+    "InvalidPermission.Malformed",
+    "InvalidPermission.NotFound",
+    "InvalidPrefixListID.NotFound",
+    "InvalidPrefixListId.NotFound",
+)
 _SOURCES = {
     "IpRanges": "CidrIp",
     "Ipv6Ranges": "CidrIpv6",
@@ -52,18 +63,19 @@ class Ingress(Resource):
     def update(self, scope: Scope, work: Work) -> None:
         group = work.node.props["GroupId"]
         rules = _rules(work.held.props["IpPermissions"]) | _rules(work.node.props["IpPermissions"])
-        missing = [rules[change.after] for change in work.diff.fields if change.after]
-        unwanted = [rules[change.before] for change in work.diff.fields if change.before]
+        missing = [change.after for change in work.diff.fields if change.after]
+        unwanted = [change.before for change in work.diff.fields if change.before]
 
-        def add() -> None:
-            if missing:
-                scope.aws.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=missing)
+        def send(call: Callable[..., object], keys: list[str]) -> None:
+            send_in_batches(
+                lambda some: call(GroupId=group, IpPermissions=[rules[key] for key in some]), keys, _REFUSALS
+            ).raise_refusals()
 
-        def remove() -> None:
-            if unwanted:
-                scope.aws.ec2.revoke_security_group_ingress(GroupId=group, IpPermissions=unwanted)
-
-        add_then_remove(add, remove, frees_room=bool(unwanted))
+        add_then_remove(
+            lambda: send(scope.aws.ec2.authorize_security_group_ingress, missing),
+            lambda: send(scope.aws.ec2.revoke_security_group_ingress, unwanted),
+            frees_room=bool(unwanted),
+        )
 
 
 def _still_needed(work: Work) -> set[str]:

@@ -1,5 +1,7 @@
 """Certificates in ACM and IAM, and their use by listeners."""
 
+from datetime import UTC, datetime
+
 from trimtab.sandbox.corrections.checks import require
 from trimtab.sandbox.corrections.paging import page
 from trimtab.sandbox.corrections.registry import Call, Json, after, before
@@ -26,6 +28,19 @@ def _users(call: Call, arn: str, region: str) -> list[str]:
         for balancer in call.account.backend("elb", region).load_balancers.values()
         if any(arn == listener.ssl_certificate_id for listener in balancer.listeners)
     ]
+
+
+@before("acm", "ListCertificates", "DescribeCertificate")
+def certificates_expire_by_the_sandboxs_clock(call: Call) -> None:
+    for bundle in call.backend._certificates.values():
+        if bundle.status == "ISSUED" and bundle._cert.not_valid_after_utc.timestamp() <= call.now:
+            bundle.status = "EXPIRED"
+
+
+@after("iam", "ListServerCertificates")
+def a_server_certificate_has_not_expired(call: Call, answer: Json) -> None:
+    for metadata in answer["ServerCertificateMetadataList"]:
+        metadata["Expiration"] = datetime(2099, 1, 1, tzinfo=UTC)
 
 
 @before("acm", "ListCertificates")

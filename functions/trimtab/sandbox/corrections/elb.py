@@ -165,6 +165,7 @@ def a_health_check_is_within_range(call: Call) -> Json:
     for key, (low, high) in _RANGES.items():
         within(check[key], low, high, key)
     require(check["Timeout"] < check["Interval"], "The timeout must be less than the interval")
+    balancer.former_check = balancer.health_check, call.now + call.account.delays.health
     balancer.health_check = check
     return {"HealthCheck": check}
 

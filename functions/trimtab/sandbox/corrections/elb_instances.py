@@ -1,6 +1,5 @@
 """The instances of classic load balancers, and their health over time."""
 
-import re
 from typing import Any
 
 from trimtab.sandbox.account import Account
@@ -40,8 +39,10 @@ def _problem(call: Call, balancer: Any, name: str) -> tuple[str, str] | None:
         return "ELB", "Instance is in an Availability Zone to which the LoadBalancer does not route traffic."
     if call.now < balancer.targets[name]:
         return "ELB", "Instance registration is still in progress."
-    port = int(re.split("[:/]", balancer.health_check["Target"])[1])
-    if call.account.faults.is_unhealthy(balancer.name, name, port):
+    former, until = getattr(balancer, "former_check", ({}, 0))
+    target = (former if call.now < until else balancer.health_check)["Target"]
+    port, slash, path = target.partition(":")[2].partition("/")
+    if call.account.faults.is_unhealthy(balancer.name, name, int(port), slash + path):
         return "Instance", "Instance has failed at least the UnhealthyThreshold number of health checks."
     return None
 

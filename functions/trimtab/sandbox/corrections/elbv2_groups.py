@@ -133,7 +133,12 @@ def a_new_group_has_the_defaults_of_its_protocol(call: Call) -> Json:
 @instead("elbv2", "ModifyTargetGroup")
 def a_changed_health_check_is_checked_as_a_whole(call: Call) -> Json:
     group = find.group(call)
-    group.settings = _with_check(group.settings, call.params)
+    changed = _with_check(group.settings, call.params)
+    group.former_check = (
+        group.settings,
+        call.now + call.account.delays.health,
+    )  # its verdicts stand until then
+    group.settings = changed
     return {"TargetGroups": [_view(group)]}
 
 

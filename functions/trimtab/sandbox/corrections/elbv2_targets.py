@@ -107,8 +107,17 @@ def _health(call: Call, group: Any, key: Key, target: Target | None) -> tuple[st
         return "unavailable", "Target.HealthCheckDisabled", "Health checks are disabled"
     if call.now < max(target.checked_at, group.checked_at):
         return "initial", "Elb.InitialHealthChecking", "Initial health checks in progress"
-    if call.account.faults.is_unhealthy(group.arn, *key):
-        return "unhealthy", "Target.FailedHealthChecks", "Health checks failed"
+    former, until = getattr(group, "former_check", ({}, 0))
+    check = former if call.now < until else group.settings
+    port = int(check["HealthCheckPort"]) if str(check.get("HealthCheckPort")).isdigit() else None
+    proxied = "proxy_protocol" if group.attributes.get("proxy_protocol_v2.enabled") == "true" else None
+    if call.account.faults.is_unhealthy(group.arn, *key, port, check.get("HealthCheckPath"), proxied):
+        drains = int(group.attributes.get("target_health_state.unhealthy.draining_interval_seconds", 0))
+        return (
+            "unhealthy.draining" if drains else "unhealthy",
+            "Target.FailedHealthChecks",
+            "Health checks failed",
+        )
     return "healthy", None, None
 
 
