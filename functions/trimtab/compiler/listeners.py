@@ -225,4 +225,5 @@ def _free_port(builder: Builder, balancer: LoadBalancer, group_name: str) -> int
     taken = {listener.port for listener in balancer.listeners}
     taken |= {node.props.get("Port", 0) for node in builder.staging.values()}
     start = _spread(group_name) % len(STAGING_PORTS)
-    return next(port for port in (*STAGING_PORTS[start:], *STAGING_PORTS[:start]) if port not in taken)
+    ports: list[int] = [*STAGING_PORTS[start:], *STAGING_PORTS[:start]]
+    return next(port for port in ports if port not in taken)

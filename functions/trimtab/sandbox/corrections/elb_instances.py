@@ -39,7 +39,7 @@ def _problem(call: Call, balancer: Any, name: str) -> tuple[str, str] | None:
         return "ELB", "Instance is in an Availability Zone to which the LoadBalancer does not route traffic."
     if call.now < balancer.targets[name]:
         return "ELB", "Instance registration is still in progress."
-    former, until = getattr(balancer, "former_check", ({}, 0))
+    former, until = getattr(balancer, "former_check", (balancer.health_check, 0))
     target = (former if call.now < until else balancer.health_check)["Target"]
     port, slash, path = target.partition(":")[2].partition("/")
     if call.account.faults.is_unhealthy(balancer.name, name, int(port), slash + path):

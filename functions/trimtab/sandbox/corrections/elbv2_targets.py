@@ -107,7 +107,7 @@ def _health(call: Call, group: Any, key: Key, target: Target | None) -> tuple[st
         return "unavailable", "Target.HealthCheckDisabled", "Health checks are disabled"
     if call.now < max(target.checked_at, group.checked_at):
         return "initial", "Elb.InitialHealthChecking", "Initial health checks in progress"
-    former, until = getattr(group, "former_check", ({}, 0))
+    former, until = getattr(group, "former_check", (group.settings, 0))
     check = former if call.now < until else group.settings
     port = int(check["HealthCheckPort"]) if str(check.get("HealthCheckPort")).isdigit() else None
     proxied = "proxy_protocol" if group.attributes.get("proxy_protocol_v2.enabled") == "true" else None
