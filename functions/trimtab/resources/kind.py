@@ -92,6 +92,11 @@ class Work:
         return mentions(self.found.handles if self.found else self.entry.handles)
 
     @property
+    def addresses(self) -> set[str]:
+        """Its handles, and a name that serves as its id: too plain a word to match among our own settings."""
+        return self.handles | mentions([one for one in self.entry.parts if one == self.node.name])
+
+    @property
     def uses(self) -> set[str]:
         """Among them, the handles of what it depends on."""
         return mentions(self.found.props if self.found else self.node.props)

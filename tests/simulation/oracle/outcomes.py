@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 _ANNOUNCED = ("converged", "destroyed", "failed", "blocked", "refused")
+# These send the sender to history. A revision that was superseded is back if the newer one is refused.
+_FOR_NOW = ("queued", "paused", "superseded")
 # The outcomes in events and history that each error of an execution stands for.
 _ERRORS = {
     "Trimtab.Failed": ("failed",),
@@ -33,6 +35,9 @@ def misreports(sent, endings, events, wishes):
     """For a request whose deployment is at rest. `events` are the details of all outcome events."""
     ending, what = endings[sent.execution], f"{sent.action} of {sent.name} (revision {sent.revision})"
     events = [event for event in events if event.get("deployment") == sent.name]
+    if sent.id != sent.execution and sent.id not in [event["request_id"] for event in events]:
+        yield "no answer", f"{what} came by event, and no event names it"
+    events = [event for event in events if event["outcome"] not in _FOR_NOW]
     own = [event for event in events if event["execution"] == sent.execution]
     rows = [row for row in wishes.rows if row["number"] == sent.revision]
     if not ending.output and ending.error not in _ERRORS:

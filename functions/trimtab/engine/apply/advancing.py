@@ -1,7 +1,6 @@
 """One step of one stage: look at AWS again, then act or report what it is waiting for."""
 
 import secrets
-from functools import partial
 
 from trimtab.aws import READ_THREADS, concurrently
 from trimtab.engine.apply.effort import Effort
@@ -17,18 +16,19 @@ from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope, attempt
 from trimtab.resources.failures import explain, is_denial, is_passing
 from trimtab.resources.kind import TAG_PATH, Role, Work
-from trimtab.resources.quotas import add_then_remove
+from trimtab.resources.registry import KINDS
 
-_BATCH = 25  # at ELB's rate for writes, one must fit the time that a step keeps in reserve
+_MOST_TAGS = 50
 _RIGHTS_LAG = 30  # seconds for which a right that rests on our tags may not cover a new resource
 
 
 def write_stage(step: Effort, stage: Stage) -> None:
     """Writes in waves, since a part needs the id of what holds it, which the same stage may create."""
     tried: set[str] = set()
-    while nodes := [node for node in due(step.board).get(stage, []) if node.key not in tried][:_BATCH]:
+    while nodes := [node for node in due(step.board).get(stage, []) if node.key not in tried]:
         if tried and step.context.short_of_time():
             return
+        nodes = nodes[: min(KINDS[node.kind].at_a_time for node in nodes)]
         tried.update(node.key for node in nodes)
         works = [step.board.work(node) for node in nodes]
         observe(step.scope(), [*works, *(old for work in works for old in work.predecessors)])
@@ -36,6 +36,7 @@ def write_stage(step: Effort, stage: Stage) -> None:
         if writable:
             step.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
             concurrently(lambda group: _write(step, *group), by_kind(step.scope(), writable))
+        step.board.fill_in()
 
 
 def keep_up(step: Effort, identities: list[str]) -> None:
@@ -89,7 +90,7 @@ def _prepare(step: Effort, work: Work) -> bool:
     work.found = work.found or kind.blank(work.node)
     if work.found:
         work.diff = kind.compare(work)
-        if conflict := conflict_of(step.board.goal, work):
+        if conflict := conflict_of(step.board.goal, work) or work.diff.refusal:
             step.fail(work.node, conflict, blocked=True)
             return False
         if work.diff.immutable:
@@ -147,15 +148,17 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
 
 
 def _retag(kind: Resource, scope: Scope, work: Work) -> None:
-    if not (tagging := kind.tagging):
-        return
-    for resource in work.held.owned:
-        add, remove = work.tag_changes(resource)
-        add_then_remove(
-            partial(tagging.add, scope.aws, resource, add) if add else lambda: None,
-            partial(tagging.remove, scope.aws, resource, remove) if remove else lambda: None,
-            frees_room=bool(remove),
-        )
+    if kind.tagging:
+        for resource in work.held.owned:
+            add, remove = work.tag_changes(resource)
+            # Adding goes first if there is room: the right to remove a tag may rest on ours.
+            if remove and len(work.held.tags[resource] | add) > _MOST_TAGS:
+                kind.tagging.remove(scope.aws, resource, remove)
+                remove = []
+            if add:
+                kind.tagging.add(scope.aws, resource, add)
+            if remove:
+                kind.tagging.remove(scope.aws, resource, remove)
 
 
 def _finish(work: Work) -> None:

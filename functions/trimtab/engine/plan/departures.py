@@ -65,7 +65,7 @@ def _foresee(board: Board, work: Work, survey: Survey, refusals: list[str]) -> s
     """Returns the note for its entry in the plan."""
     label = board.label(work.node)
     note = follower = awaited(survey.pointers, work)
-    users = [one for one in survey.pointers if one.handles & work.handles]
+    users = [one for one in survey.pointers if one.handles & work.addresses]
     # With no successor, even a follower's record has nowhere to go.
     if stuck := sorted(
         {one.deployment for one in users if not one.moves or work.node.key not in board.nodes}
@@ -91,7 +91,7 @@ def free_at(work: Work) -> float:
 
 def awaited(pointers: Iterable[Pointer], work: Work) -> str | None:
     """Which deployment has yet to move off a resource. The resource will also outlast that record's TTL."""
-    if pointer := next((one for one in pointers if one.handles & work.handles), None):
+    if pointer := next((one for one in pointers if one.handles & work.addresses), None):
         options = replace(work.node.options, linger=max(work.node.options.linger, pointer.ttl))
         work.node = work.entry.node = replace(work.node, options=options)
         return f"{pointer.what} of the deployment {pointer.deployment} points at it"

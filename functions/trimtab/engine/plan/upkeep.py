@@ -1,10 +1,11 @@
-"""While traffic is held back from a new side, the old one serves, and is kept as it last stood."""
+"""While a change is held back, what it would change still serves, and is kept as it last stood."""
 
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 
 from trimtab.engine.plan.board import Board
+from trimtab.engine.plan.scheduling import failures, with_dependents
 from trimtab.model.changes import Action, Change
 from trimtab.model.entries import Entry, Settled
 from trimtab.model.graph import mentions
@@ -25,33 +26,45 @@ def standing_work(board: Board, entry: Entry) -> Work:
 
 def plan_upkeep(board: Board, works: dict[str, Work], surplus: list[Work]) -> Iterator[tuple[Entry, Change]]:
     """Only puts back what is missing, and takes out a target that was deregistered. Holders come first."""
-    old_side = {handle for work in surplus if work.is_ours for handle in work.handles}
-    held_back = [
-        work
-        for work in works.values()
-        if work.entry.standing
-        and (work.entry.gates or (not work.entry.outputs and mentions(work.entry.standing) & old_side))
-    ]
-    serving = [work for work in surplus if isinstance(work.entry.phase, Settled) and work.entry.standing]
-    present = {work.node.identity for work in [*works.values(), *surplus] if work.found}
-    for work in sorted(
-        [*held_back, *serving] if held_back else [], key=lambda w: -board.kind(w.node).teardown
-    ):
+    present = {
+        work.node.identity for work in [*works.values(), *surplus] if work.entry.outputs and work.found
+    }
+    for work in sorted(_serving(board, works, surplus), key=lambda work: -board.kind(work.node).teardown):
         node, kind = work.node, board.kind(work.node)
-        holder = board.ledger.entries.get(work.entry.parent or "")
-        standing = standing_work(board, work.entry)
-        is_wanted = node.key in works or board.plays(node, Role.HOLDS_TARGETS)
-        has_place = not holder or holder.node.identity in present
-        if not (is_wanted and has_place and board.plays(node, _ON_THE_WAY | Role.HOLDS_TARGETS)):
+        holds_targets = board.plays(node, Role.HOLDS_TARGETS)
+        is_on_the_way = holds_targets or (board.plays(node, _ON_THE_WAY) and node.key in works)
+        if not is_on_the_way or (work.entry.parent and work.entry.parent not in present):
             continue
+        standing = standing_work(board, work.entry)
         standing.found = work.found or kind.blank(node)
         if standing.found:
             standing.diff = kind.compare(standing)
         else:
             standing.diff.compare({}, standing.node.props)
         fields = [change for change in standing.diff.fields if not change.path.startswith(TAG_PATH)]
-        is_mending = board.plays(node, Role.HOLDS_TARGETS) or all(one.before is None for one in fields)
-        if fields and is_mending and not (standing.diff.conflict or (work.found and work.found.conflict)):
+        may_remove = holds_targets and work.entry.proven
+        is_mending = fields and (may_remove or all(change.before is None for change in fields))
+        if is_mending and not (standing.diff.conflict or (work.found and work.found.conflict)):
             present.add(node.identity)
-            note = "as it was, until traffic has moved"
+            note = "as it was, while its change is held back"
             yield work.entry, Change(Action.UPDATE, node.key, node.kind, node.name, fields, note)
+
+
+def _serving(board: Board, works: dict[str, Work], surplus: list[Work]) -> list[Work]:
+    """Those that have stood before, and that no stage is about to write."""
+    old_side = {handle for work in surplus if work.is_ours for handle in work.handles}
+    alive = old_side.union(*(work.handles for work in works.values() if work.is_ours))
+    # What has gone cannot have a gate, and would be made again for the new side.
+    moving = [
+        key
+        for key, work in works.items()
+        if work.entry.gates or (not work.entry.outputs and mentions(work.entry.standing) & old_side)
+    ]
+    held = with_dependents(board, [*moving, *failures(board)])
+    waiting = [
+        work
+        for key, work in works.items()
+        if key in held and work.entry.pending and mentions(work.entry.standing) & alive
+    ]
+    outgoing = [work for work in surplus if isinstance(work.entry.phase, Settled) and work.entry.standing]
+    return waiting + outgoing if moving else waiting
