@@ -143,27 +143,27 @@ def test_a_run_that_leaves_aws_unlike_the_spec_has_not_converged(sandbox):
     }
 
 
-CONVERGED = {"outcome": "converged", "revision": 1}
+CONVERGED = {"outcome": "converged", "revision": 1, "request_id": "event"}
 
 
 @pytest.mark.parametrize(
     ("output", "error", "announced", "shown", "broken"),
     [
-        (CONVERGED | {"request_id": "event"}, None, ["converged"], "converged", set()),
+        (CONVERGED, None, ["converged"], "converged", set()),
         (None, "Trimtab.Blocked", ["refused"], "refused", set()),
         (CONVERGED | {"request_id": "other"}, None, ["converged"], "converged", {"wrong request id"}),
         (CONVERGED, None, ["converged"], "failed", {"history differs"}),
-        (CONVERGED, None, [], "converged", {"history differs"}),
+        (CONVERGED, None, [], "converged", {"history differs", "no answer"}),
         (CONVERGED, None, ["failed", "converged"], "converged", {"two outcomes"}),
-        ({"outcome": "queued", "revision": 1}, None, [], None, {"request lost"}),
-        (None, "States.Runtime", [], None, {"no outcome"}),
-        (None, "Trimtab.Failed", [], None, {"silent failure", "request lost"}),
+        (CONVERGED | {"outcome": "queued"}, None, ["queued"], None, {"request lost"}),
+        (None, "States.Runtime", [], None, {"no outcome", "no answer"}),
+        (None, "Trimtab.Failed", [], None, {"silent failure", "request lost", "no answer"}),
         (None, "Trimtab.BadInput", ["invalid"], None, {"stored though refused", "history differs"}),
     ],
 )
 def test_a_request_has_one_outcome_and_history_shows_it(output, error, announced, shown, broken):
-    events = [{"deployment": "site", "execution": "run", "revision": 1, "outcome": one} for one in announced]
-    wishes = SimpleNamespace(rows=[{"number": 1, "outcome": shown}], paused=False)
+    events = [CONVERGED | {"deployment": "site", "execution": "run", "outcome": one} for one in announced]
+    wishes = SimpleNamespace(rows=[{"number": 1, "outcome": shown, "request_id": "event"}], paused=False)
     found = misreports(
         Sent("site", "deploy", "event", "run", 1), {"run": Ending(0, output, error)}, events, wishes
     )

@@ -50,7 +50,7 @@ def keep_up(step: Effort, identities: list[str]) -> None:
             _write(step, *by_kind(step.scope(), [work])[0])
         entry.outputs, entry.handles, entry.parts = work.entry.outputs, work.entry.handles, work.entry.parts
         if not entry.pending:  # or else its claims are the rollout's as well
-            entry.claims, entry.standing = work.entry.claims, work.entry.standing
+            entry.claims, entry.standing = work.entry.claims, work.entry.standing or entry.standing
     for trouble in [*step.faults, *step.waiting.values()]:
         ledger.warn(trouble)
 
@@ -99,7 +99,7 @@ def _prepare(step: Effort, work: Work) -> bool:
         if not work.diff.fields:
             _finish(work)
             return False
-    entry.node = work.node
+    entry.node, entry.standing = work.node, None  # a write that is cut short leaves it in between
     step.board.note_zone(work.node)
     entry.claims = sorted({*entry.claims, *kind.all_claims(work)})
     entry.nonce = entry.nonce or secrets.token_hex(8)

@@ -54,11 +54,11 @@ def _serving(board: Board, works: dict[str, Work], surplus: list[Work]) -> list[
     """Those that have stood before, and that no stage is about to write."""
     old_side = {handle for work in surplus if work.is_ours for handle in work.handles}
     alive = old_side.union(*(work.handles for work in works.values() if work.is_ours))
-    # What has gone cannot have a gate, and would be made again for the new side.
+    # Where part of the old side has gone there may be no gate, and still a wait for the new side.
     moving = [
         key
         for key, work in works.items()
-        if work.entry.gates or (not work.entry.outputs and mentions(work.entry.standing) & old_side)
+        if work.entry.gates or (work.entry.pending and mentions(work.entry.standing) & old_side)
     ]
     held = with_dependents(board, [*moving, *failures(board)])
     waiting = [
