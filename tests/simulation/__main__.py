@@ -6,8 +6,10 @@ import sys
 import time
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from functools import cache, partial
 
+from tests.simulation.faults import FAULTS
 from tests.simulation.search import shrunk, try_seed
 from trimtab.sandbox.server import Sandbox
 
@@ -20,6 +22,7 @@ def _options():
     parser.add_argument("--calm", action="store_true", help="no lag, throttling or CloudTrail events")
     parser.add_argument("--no-shrink", action="store_true", help="print a failing history as it was played")
     parser.add_argument("--first", action="store_true", help="stop at the first failure")
+    parser.add_argument("--fault", choices=FAULTS, help="put this fault back, and stop once it shows")
     parser.add_argument("--minutes", type=float, help="stop at the first history that ends after this long")
     parser.add_argument("--trace", action="store_true", help="print each step and write")
     return parser.parse_args()
@@ -40,8 +43,11 @@ def _sandbox():
 def _work(options, seed):
     """None if the simulation itself broke."""
     try:
-        trial = try_seed(_sandbox(), seed, options.calm, print if options.trace else None)
-        if trial.result.violations:
+        with FAULTS[options.fault].put_back() if options.fault else nullcontext():
+            trial = try_seed(_sandbox(), seed, options.calm, print if options.trace else None)
+        if options.fault and trial.result.violations:
+            print(trial.headline, flush=True)
+        elif trial.result.violations:
             print(trial.report if options.no_shrink else trial.headline, flush=True)
             if not options.no_shrink:
                 print(f"seed {seed}, shrunk:\n{shrunk(_sandbox(), trial)}", flush=True)
@@ -84,7 +90,8 @@ def main():
     options, began, trials = _options(), time.monotonic(), []
     for trial in _trials(options):
         trials.append(trial)
-        if options.first and trial and trial.result.violations:
+        kinds = {one.kind for one in trial.result.violations} if trial else set()
+        if kinds & set(FAULTS[options.fault].symptoms) if options.fault else options.first and kinds:
             print(f"the first failure took {len(trials)} histories")
             break
         if options.minutes is not None and time.monotonic() - began > options.minutes * 60:

@@ -60,6 +60,17 @@ def test_traffic_that_leaves_targets_must_find_targets_on_the_new_side():
     assert World.of(small_spec()).plan(spec).entry("lb/main/group/next/targets").takeover.must_serve
 
 
+def test_the_empty_group_of_an_overtaken_rollout_does_not_excuse_its_successor():
+    listeners = [{"port": 80, "forward": "next"}]
+    world = World.of(small_spec())
+    overtaken = World.of(small_spec(listeners=listeners, target_groups={"next": {"port": 8080}}))
+    for identity in map(overtaken.identity, ("lb/main/group/next", "lb/main/group/next/targets")):
+        world.ledger.entries[identity] = overtaken.ledger.entries[identity]
+        world.found[identity] = overtaken.found[identity]
+    planned = world.plan(small_spec(listeners=listeners, target_groups={"next": {"port": 9090}}))
+    assert planned.entry("lb/main/group/next/targets").takeover.must_serve
+
+
 def test_an_empty_group_may_replace_an_empty_one():
     world = World.of(small_spec(target_groups={"web": {"port": 8080}}))
     assert (

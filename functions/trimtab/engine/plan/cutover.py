@@ -42,7 +42,7 @@ def plan_cutovers(board: Board, works: dict[str, Work], surplus: list[Work]) -> 
             if gate.entry.proven and name in replaced:
                 gate.entry.schedule()  # to carry targets across again
             gate.entry.doubt()
-            if strands and not board.predecessors(gate.node):
+            if strands and not _succeeds_a_source(board, gate, diff.sources, present):
                 gate.entry.take_over(must_serve=True)
 
     for key in members.keys() & replaced:
@@ -55,6 +55,13 @@ def plan_cutovers(board: Board, works: dict[str, Work], surplus: list[Work]) -> 
         others = board.kind(old.node).unlisted(old)
         if old.node.key not in succeeded and old.entry.parent and others and not board.goal.tombstone:
             board.ledger.warn(f"{old.node.key}: {others} targets that the spec does not list go with it")
+
+
+def _succeeds_a_source(board: Board, gate: Work, sources: set[str], present: list[Work]) -> bool:
+    """Whether its predecessor has the traffic now. That of a rollout which was overtaken never had any."""
+    holders = {old.parent for old in board.predecessors(gate.node)}
+    behind = sources.union(*(work.handles for work in present if work.handles & sources))
+    return any((one.handles | one.uses) & behind for one in present if one.node.identity in holders)
 
 
 def _overrides_first(board: Board, works: dict[str, Work]) -> None:
