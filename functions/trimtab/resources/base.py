@@ -51,7 +51,6 @@ class Scope:
 
 class Resource(Kind):
     deletes_slowly: ClassVar[bool] = False  # look again after `delete`, until it has gone
-    at_a_time: ClassVar[int] = 25  # so many writes must fit the time that a step keeps in reserve
     tagging: ClassVar[Tagging | None] = None
 
     @property

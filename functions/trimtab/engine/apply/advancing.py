@@ -16,8 +16,8 @@ from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope, attempt
 from trimtab.resources.failures import explain, is_denial, is_passing
 from trimtab.resources.kind import TAG_PATH, Role, Work
-from trimtab.resources.registry import KINDS
 
+_BATCH = 100  # the limiter cuts a batch short if the step runs out of time
 _MOST_TAGS = 50
 _RIGHTS_LAG = 30  # seconds for which a right that rests on our tags may not cover a new resource
 
@@ -25,10 +25,9 @@ _RIGHTS_LAG = 30  # seconds for which a right that rests on our tags may not cov
 def write_stage(step: Effort, stage: Stage) -> None:
     """Writes in waves, since a part needs the id of what holds it, which the same stage may create."""
     tried: set[str] = set()
-    while nodes := [node for node in due(step.board).get(stage, []) if node.key not in tried]:
+    while nodes := [node for node in due(step.board).get(stage, []) if node.key not in tried][:_BATCH]:
         if tried and step.context.short_of_time():
             return
-        nodes = nodes[: min(KINDS[node.kind].at_a_time for node in nodes)]
         tried.update(node.key for node in nodes)
         works = [step.board.work(node) for node in nodes]
         observe(step.scope(), [*works, *(old for work in works for old in work.predecessors)])

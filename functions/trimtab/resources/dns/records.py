@@ -49,7 +49,6 @@ class Records(Resource):
     waits_after_update = True
     teardown = Teardown.RECORD
     deletes_slowly = True
-    at_a_time = 100  # they share a few calls
     located_by = ("HostedZoneId",)
 
     def observe_all(self, scope: Scope, works: Sequence[Work]) -> list[Found | None]:
