@@ -1,6 +1,7 @@
 """Rules of the design that import-linter cannot check."""
 
 import ast
+import tomllib
 from pathlib import Path
 
 import trimtab
@@ -31,3 +32,10 @@ def test_only_one_module_changes_an_entrys_phase():
 def test_the_janitor_can_find_every_kind_that_bears_our_mark():
     marked = {name for name, kind in KINDS.items() if kind.takes_tags or Role.PUBLISHES_NAME in kind.roles}
     assert marked == SOURCES.keys()
+
+
+def test_a_wheel_holds_every_package():
+    root = Path(__file__).parents[2]
+    listed = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = (one.parent.relative_to(root / "functions") for one in root.glob("functions/**/__init__.py"))
+    assert {".".join(folder.parts) for folder in folders} <= set(listed)

@@ -21,6 +21,7 @@ class Diff:
     fields: list[FieldChange] = field(default_factory=list)
     immutable: list[str] = field(default_factory=list)  # changed fields that only a new resource can have
     notes: list[str] = field(default_factory=list)  # worth reporting, and not ours to change
+    opens: list[str] = field(default_factory=list)  # guards that it removes, as the spec asks
     conflict: str | None = None  # stops this resource, and what needs it
     refusal: str | None = None  # stops the whole plan before it starts
     # Handles of what carries the traffic now, and of what this change would start sending it to.

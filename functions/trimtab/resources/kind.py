@@ -1,7 +1,7 @@
 """What the planner knows of a kind of resource: its roles, and how to compare one. Nothing here calls AWS."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 from typing import Any, ClassVar
 
@@ -106,6 +106,9 @@ class Work:
         prefix = f"{collection}:"
         return {claim.removeprefix(prefix) for claim in self.entry.claims if claim.startswith(prefix)}
 
+    def disclaim(self, *collections: str) -> None:
+        self.entry.claims = [one for one in self.entry.claims if one.partition(":")[0] not in collections]
+
     def tag_changes(self, resource: str) -> tuple[dict[str, str], list[str]]:
         """The tags to add to one of its ids, and the keys to remove."""
         held = self.held.tags[resource]
@@ -171,9 +174,9 @@ class Kind:
     def publication(self, node: Node) -> Publication | None:
         return None
 
-    def while_replaced(self, node: Node, successor: Node | None) -> Node:
-        """What an outgoing node is to be, for as long as it serves."""
-        return node
+    def as_it_stood(self, node: Node, props: Props, successor: Node | None) -> Node:
+        """What a node is to be while its change is held back. It last stood with `props`."""
+        return replace(node, props=props)
 
     def serving(self, found: Found) -> bool:
         """Whether it holds targets that may be taking traffic."""

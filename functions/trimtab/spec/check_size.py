@@ -9,8 +9,7 @@ from trimtab.spec.checking import Finding
 from trimtab.spec.document import SPLIT_IT
 from trimtab.spec.root import Spec
 
-# Half of what the table takes, since a replacement holds the old resources beside the new.
-MAX_STATE_BYTES = 175_000
+MAX_STATE_BYTES = 350_000
 
 
 class _Cost(NamedTuple):
@@ -37,7 +36,9 @@ _TEXT_GROWTH = 1.1  # the spec's text compresses less well among the ledger's ot
 
 def check_size(spec: Spec) -> list[Finding]:
     shares = state_bytes(spec)
-    if (size := shares.total()) <= MAX_STATE_BYTES:
+    # A replacement holds the old resources beside the new. Records are changed in place.
+    replaced = state_bytes(spec.model_copy(update={"records": []}))
+    if (size := shares.total() + replaced.total()) <= MAX_STATE_BYTES:
         return []
     ((largest, _),) = shares.most_common(1)
     message = (

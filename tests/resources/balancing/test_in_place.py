@@ -93,7 +93,7 @@ def test_targets_change_their_availability_zone_one_at_a_time(trimtab):
 
     for target in targets:
         target["availability_zone"] = "us-east-1a"
-    trimtab.sandbox.delays.health = 60
+    trimtab.sandbox.delays.health, trimtab.sandbox.weather.lag = 60, 3
     assert [change["action"] for change in trimtab.plan(spec)["changes"]] == ["update"]
     seen = after_each_write(trimtab, held)
     assert converge(trimtab, spec)["writes"] == ["DeregisterTargets", "RegisterTargets"] * 2
@@ -145,3 +145,49 @@ def test_a_listener_starts_to_forward_only_once_the_rules_that_shield_it_are_in_
     main_of(spec)["listeners"] = [{"port": 80, "forward": "web", "rules": [shield]}]
     converge(trimtab, spec)
     assert (set(answers), answer_to(trimtab, arn, "/other")) == ({"fixed-response"}, "forward")
+
+
+@pytest.mark.slow
+def test_a_classic_listeners_new_port_is_not_tried_at_the_cost_of_the_other_listeners(trimtab):
+    listeners = [{"port": port, "protocol": "TCP", "target_port": 8000 + port} for port in (80, 81)]
+    spec = spec_of(type="classic", subnets=PRIVATE, targets=["app-1"], listeners=listeners)
+    name = converge(trimtab, spec)["name"]
+    listeners[1]["target_port"] = 9090
+    trimtab.sandbox.faults.unhealthy.add(9090)
+    checks = after_each_write(trimtab, lambda: classic(trimtab, name)["HealthCheck"]["Target"])
+    assert "9090 is not tried first" in str(trimtab.apply(spec)["warnings"])
+    assert set(checks) == {"TCP:8080"}
+
+
+@pytest.mark.slow
+def test_a_trial_and_a_move_to_other_subnets_both_end(trimtab):
+    listener = {"port": 80, "protocol": "TCP", "target_port": 8080}
+    check = {"protocol": "TCP", "port": 8080}
+    spec = spec_of(
+        type="classic", subnets=["private-a"], targets=["app-1"], health_check=check, listeners=[listener]
+    )
+    converge(trimtab, spec)
+    main_of(spec)["subnets"], listener["target_port"] = ["public-a", "public-b"], 9090
+    assert converge(trimtab, spec)["writes"].count("ConfigureHealthCheck") == 2  # the probe, and back
+
+
+@pytest.mark.slow
+def test_a_check_that_was_put_back_is_tried_again_only_with_a_way_back(trimtab):
+    check = {"protocol": "HTTP", "port": 8080, "path": "/old"}
+    listener = {"port": 80, "protocol": "TCP", "target_port": 8080}
+    spec = spec_of(
+        type="classic", subnets=PRIVATE, targets=["app-1"], health_check=check, listeners=[listener]
+    )
+    name = converge(trimtab, spec)["name"]
+    check["path"], unhealthy, seen = "/new", trimtab.sandbox.faults.unhealthy, []
+    unhealthy.add("/new")
+
+    def recover_slowly(function, event, proceed):
+        seen.append(classic(trimtab, name)["HealthCheck"]["Target"][-4:])
+        (unhealthy.add if "/new" in seen[-3:] else unhealthy.discard)("/old")
+        return proceed()
+
+    trimtab.sandbox.wrappers.append(recover_slowly)
+    for _ in range(2):
+        assert "put back" in trimtab.run({"spec": spec}).failed("Blocked")
+        assert classic(trimtab, name)["HealthCheck"]["Target"] == "HTTP:8080/old"

@@ -79,3 +79,14 @@ def test_a_group_under_a_new_key_keeps_its_weight(trimtab):
     main["listeners"] = [ruled(forward=FORWARD | {"groups": {"blue": 100, "teal": 0}})]
     converge(trimtab, spec)
     assert live(trimtab) == ["teal"]
+
+
+@pytest.mark.slow
+def test_a_weighed_rule_can_be_added_beside_rules_that_serve(trimtab):
+    groups = {"web": {"port": 80, "targets": ["app-1"]}}
+    listener = {"port": 80, "forward": "web", "rules": [{"paths": "/a", "forward": "web"}]}
+    spec = small_spec(dns=False, listeners=[listener], target_groups=groups)
+    trimtab.apply(spec)
+    groups |= {"blue": groups["web"], "green": groups["web"]}
+    listener["rules"].append({"paths": "/b", "forward": FORWARD})
+    assert len(trimtab.rules(converge(trimtab, spec)["listeners"]["80"])) == 2

@@ -268,3 +268,14 @@ def test_a_load_balancer_does_not_leave_the_zone_of_its_last_healthy_targets(tri
     trimtab.run({"action": "register", "name": "app", "targets": "app-2"}).ok()
     converge(trimtab, spec)
     assert "healthy" in states(trimtab)
+
+
+def test_the_last_healthy_target_stays_when_its_successor_is_terminated(trimtab):
+    old, new = trimtab.seed.instances.values()
+    trimtab.apply(spec_with("application", targets=[old]))
+    trimtab.sandbox.faults.unhealthy.add(new)
+    trimtab.run({"spec": spec_with("application", targets=[new])}).failed()
+    trimtab.ec2.terminate_instances(InstanceIds=[new])
+    by_hand(trimtab, "deregister", new)
+    trimtab.run({"name": "app"}).failed()
+    assert members(trimtab) == {old}

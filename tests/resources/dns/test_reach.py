@@ -76,3 +76,12 @@ def test_a_record_in_a_parent_zone_is_reported_once_a_closer_zone_exists(trimtab
     trimtab.route53.create_hosted_zone(Name="shop.example.com", CallerReference="by hand")
     (warning,) = unreachable(trimtab.reconcile("app"))
     assert "closer zone shop.example.com" in warning
+
+
+def test_a_delegation_is_put_back_over_records_that_it_already_hid(trimtab):
+    trimtab.apply(dns_spec(zones=SHOP))
+    trimtab.change_record("CREATE", THEIRS)
+    (delegation,) = trimtab.records("shop.example.com")
+    trimtab.change_record("DELETE", delegation)
+    trimtab.reconcile("app")
+    assert trimtab.records("shop.example.com") == [delegation]

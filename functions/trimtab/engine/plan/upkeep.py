@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.scheduling import failures, with_dependents
@@ -20,7 +19,7 @@ def standing_work(board: Board, entry: Entry) -> Work:
     props = dict(entry.standing or {})
     if holder := board.ledger.entries.get(entry.parent or ""):  # which may have been made again
         props |= {kind.located_by[0]: holder.outputs["id"]} if holder.outputs else {}
-    node = kind.while_replaced(replace(node, props=props), goal.nodes.get(node.key))
+    node = kind.as_it_stood(node, props, goal.nodes.get(node.key))
     return Work(node, copy(entry), tags=node.tags | goal.owner.tags(node.key, goal.admitted_at))
 
 

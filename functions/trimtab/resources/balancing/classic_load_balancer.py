@@ -78,10 +78,10 @@ class ClassicLoadBalancer(TriesSettings):
     def rounds(self, before: Props, after: Props) -> list[tuple[Props, int]]:
         """A listener's new instance port is checked before the listener moves to it."""
         check = after["check"]
-        moved = {new for port, new in after["ports"].items() if before["ports"].get(port, new) != new}
-        checked = int(check["Target"].partition(":")[2].partition("/")[0])
         probe = {"Interval": 10, "Timeout": 5, "UnhealthyThreshold": 2}
-        checks = [check | probe | {"Target": f"TCP:{port}"} for port in sorted(moved - {checked})]
+        checks = [
+            check | probe | {"Target": f"TCP:{port}"} for port in _new_ports(before, after, probed=True)
+        ]
         if pick(before["check"], "Target", "Timeout") != pick(check, "Target", "Timeout"):
             checks.append(check)
         prompt = (prompt_check(one, "Interval", "Timeout", "UnhealthyThreshold") for one in checks)
@@ -97,6 +97,11 @@ class ClassicLoadBalancer(TriesSettings):
         held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
         diff.refusal = diff.refusal or (work.held.raw or {}).get("stranding")
         self.diff_trial(diff, work)
+        if ports := _new_ports(self.settings(held, work), self.settings(wanted, work), probed=False):
+            diff.notes.append(
+                f"instance port {', '.join(map(str, ports))} is not tried first, since a failed check"
+                " would stop its other listeners too"
+            )
         diff.compare(held, pick(wanted, "Scheme", "HealthCheck"))
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         for name in ("Subnets", "SecurityGroups"):
@@ -147,6 +152,15 @@ class ClassicLoadBalancer(TriesSettings):
         consumers.detach_all(scope, consumers.CLASSIC, work.held.id)
         with deleting(scope.aws, CLASSIC_TAGS, work.held.id):
             scope.aws.elb.delete_load_balancer(LoadBalancerName=work.held.id)
+
+
+def _new_ports(before: Props, after: Props, probed: bool) -> list[int]:
+    """Those that its one health check does not cover. A probe puts every listener at stake."""
+    kept = {port: new for port, new in after["ports"].items() if port in before["ports"]}
+    moved = {new for port, new in kept.items() if before["ports"][port] != new}
+    checked = after["check"] and int(after["check"]["Target"].partition(":")[2].partition("/")[0])
+    all_move = all(before["ports"][port] != new for port, new in kept.items())
+    return sorted(moved - {checked}) if all_move == probed else []
 
 
 def _flat(attributes: Mapping[str, Any]) -> dict[str, Any]:

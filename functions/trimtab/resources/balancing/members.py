@@ -73,12 +73,10 @@ class Members(Resource):
     def serving(self, found: Found) -> bool:
         return bool(found.props["Targets"])
 
-    def while_replaced(self, node: Node, successor: Node | None) -> Node:
+    def as_it_stood(self, node: Node, props: Props, successor: Node | None) -> Node:
         evict = successor.options.evict if successor else []
-        targets = [t for t in node.props["Targets"] if not any(one.items() <= t.items() for one in evict)]
-        return replace(
-            node, props=node.props | {"Targets": targets}, options=replace(node.options, evict=evict)
-        )
+        targets = [t for t in props["Targets"] if not any(one.items() <= t.items() for one in evict)]
+        return replace(node, props=props | {"Targets": targets}, options=replace(node.options, evict=evict))
 
     def expects_targets(self, node: Node) -> bool:
         return bool(node.props["Targets"] or node.props["AutoScalingGroups"])
@@ -148,11 +146,13 @@ class Members(Resource):
         )
         try:
             unwanted = self._less_scaled(scope, work, unwanted)
-            if wanted or groups:
+            if wanted or groups or work.node.props["Targets"]:  # the last also counts those that are lost
                 self._await_relief(scope, work, unwanted, unwanted_groups - groups)
             self._remove(scope, work, unwanted, unwanted_groups - groups)
-            for key in _rezoned(work):
-                self._register_anew(scope, work, held[key], wanted[key])
+            if rezoned := list(_rezoned(work)):
+                self._register_anew(scope, work, held[rezoned[0]], wanted[rezoned[0]])
+            if rezoned[1:]:  # the next step reads their health afresh
+                raise NotYet("targets change zone one at a time")
         finally:  # a refusal says more than the wait that it causes
             _raise_refusals(scope, work, sent)
             joined.raise_refusals()
@@ -174,7 +174,7 @@ class Members(Resource):
             m for m in members if m.state == "initial" and target_key(m.target) != target_key(old)
         ]:
             raise NotYet(f"targets change zone one at a time: {summarise(starting)}")
-        if len(members) > 1:
+        if len(members) > 1 or len(_wanted(work)) > 1:
             self._await_relief(scope, work, [old], set())
         self.deregister(scope, work, [old])
         self.register(scope, work, [new])

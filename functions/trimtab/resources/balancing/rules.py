@@ -1,7 +1,7 @@
 """All of one deployment's rules on one listener. Priorities can only be chosen for the set as a whole."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trimtab.aws import concurrently, ignoring, pages
@@ -110,6 +110,15 @@ class Rules(Resource):
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Rules": []}, raw=_Others())
+
+    def as_it_stood(self, node: Node, props: Props, successor: Node | None) -> Node:
+        weighed = [node.props["Rules"][index] for index in node.options.external_weights]
+        indexes = [
+            index
+            for index, rule in enumerate(props["Rules"])
+            if any(_same_conditions(rule, one) or rule["Actions"] == one["Actions"] for one in weighed)
+        ]
+        return replace(node, props=props, options=replace(node.options, external_weights=indexes))
 
     def diff(self, work: Work) -> Diff:
         diff, others = Diff(), work.held.raw

@@ -17,8 +17,13 @@ from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Work
 
 _FALLBACK = "fallback"  # a claim, since those are saved before the write: the settings to put back
+_TRIAL = "trial"  # a claim: what is on trial, its round, and when that ends
+_VERDICT = "verdict"  # a claim: how the targets failed
+_PUT_BACK, _PASSED = -1, -2  # in place of a round
 _SERVES = "serves"
 _WATCHING = "watching its targets under the new settings"
+_SET_BACK = "no target stayed healthy, so its old settings are put back"
+_RECOVERING = f"{_SET_BACK}; waiting for one to recover"
 _SECONDS_TO_SPREAD = 15
 _LONGEST_VERDICT = 300  # so that a trial ends within its stage's deadline
 
@@ -45,7 +50,9 @@ class TriesSettings(Resource):
 
     def judge(self, scope: Scope, work: Work) -> None:
         super().judge(scope, work)
-        if work.held.owned and work.node.props and not work.claimed(_FALLBACK) and self._is_risky(work):
+        if not (work.held.owned and work.node.props) or work.claimed(_FALLBACK):
+            return
+        if self._is_risky(work) and _progress(work)[:2] != (self._mark(work), _PASSED):
             work.held.raw[_SERVES] = any_healthy(self.checked(scope, work))
 
     def trial_claims(self, work: Work) -> dict[str, Collection[str]]:
@@ -67,20 +74,27 @@ class TriesSettings(Resource):
         if self.endangers(fallback, self.settings(work.node.props, work)):
             self._watch(scope, work, fallback)
         _end(work)
+        _record(work, self._mark(work), _PASSED, 0)
 
     def _watch(self, scope: Scope, work: Work, fallback: Props) -> None:
         rounds = self.rounds(fallback, self.settings(work.node.props, work))
-        token = (work.entry.token or "").split()  # what is on trial, its round, and when that ends
-        if token[:1] != [self._mark(work)]:
-            self._begin(scope, work, rounds, 0)
-        number, until = map(int, token[1:])
+        mark, number, until = _progress(work)
         members = self.checked(scope, work)
         is_failing = bool(members) and not any_healthy(members)
+        if number == _PUT_BACK and is_failing and scope.now < until:
+            raise NotYet(_RECOVERING)  # until then, another try would find no healthy target to protect
+        if mark != self._mark(work) or number == _PASSED:
+            self._begin(scope, work, rounds, 0)
+        if number == _PUT_BACK:
+            verdict = " ".join(work.claimed(_VERDICT))
+            _end(work)
+            work.entry.claims.append(f"{SETBACK}:{mark}")
+            raise Blocked(f"{_SET_BACK}: {verdict}")
         if is_failing and not any(member.state == "initial" for member in members):
             self.configure(scope, work, rounds[number][0], fallback)
-            _end(work)
-            work.entry.claims.append(f"{SETBACK}:{self._mark(work)}")
-            raise Blocked(f"no target stayed healthy, so its old settings are put back: {summarise(members)}")
+            _record(work, mark, _PUT_BACK, scope.now + _LONGEST_VERDICT)
+            work.entry.claims.append(f"{_VERDICT}:{summarise(members)}")
+            raise NotYet(_RECOVERING)
         if is_failing or scope.now < until:
             raise NotYet(_WATCHING)
         if rounds[number + 1 :]:
@@ -89,7 +103,7 @@ class TriesSettings(Resource):
     def _begin(self, scope: Scope, work: Work, rounds: list[tuple[Props, int]], number: int) -> NoReturn:
         settings, seconds = rounds[number]
         self.configure(scope, work, self.settings(work.held.props, work), settings)
-        work.entry.token = f"{self._mark(work)} {number} {scope.now + seconds + _SECONDS_TO_SPREAD:.0f}"
+        _record(work, self._mark(work), number, scope.now + seconds + _SECONDS_TO_SPREAD)
         raise NotYet(_WATCHING)
 
     def _is_risky(self, work: Work) -> bool:
@@ -106,7 +120,16 @@ def prompt_check(check: Props, interval: str, timeout: str, threshold: str) -> t
     return check, check[interval] * check[threshold] + check[timeout]
 
 
+def _progress(work: Work) -> tuple[str, int, int]:
+    mark, number, until = min(work.claimed(_TRIAL), default="- 0 0").split()
+    return mark, int(number), int(until)
+
+
+def _record(work: Work, mark: str, number: int, until: float) -> None:
+    work.disclaim(_TRIAL, _VERDICT)
+    work.entry.claims.append(f"{_TRIAL}:{mark} {number} {until:.0f}")
+
+
 def _end(work: Work) -> None:
-    work.entry.token = None
-    work.entry.claims = [claim for claim in work.entry.claims if not claim.startswith(f"{_FALLBACK}:")]
+    work.disclaim(_FALLBACK, _TRIAL, _VERDICT)
     work.held.raw.pop(_SERVES, None)

@@ -156,7 +156,7 @@ def _found(scope: Scope, work: Work, sets: dict[str, list[Any]], marker_sets: li
     in_the_way = any(cannot_coexist(other, one) for other in record_sets for one in wanted.values())
     if wanted and not isinstance(work.entry.phase, Leaving | Deleting):
         held.unreachable = why_unreachable(scope, work.node.props, work.node.options.zone, sets)
-        if "DelegatesTo" in work.node.props and ("NS", "") not in held.sets:
+        if "DelegatesTo" in work.node.props and ("NS", "") not in held.sets and not mine:
             held.hides = hidden_by(scope, work.node.props, work.node.options.zone)
     if not (
         mine or in_the_way or held.hides or any(_marker_name(work, key) in held.markers for key in wanted)
