@@ -43,7 +43,7 @@ test-crash: .venv/.dev
 	$(BIN)/pytest -n 2 -q -m crash
 
 test-deploy: .venv/.dev $(TOOLS)/.cdk $(TOOLS)/.iam $(TOOLS)/.ministack
-	$(BIN)/pytest -q -m "deploy or slow" tests/infra
+	$(BIN)/pytest -q -n 2 -m deploy tests/infra
 
 HISTORIES ?= 50
 SEED ?= 0

@@ -138,7 +138,7 @@ def ministack(tmp_path):
     log = tmp_path / "ministack.log"
     with log.open("w") as output:
         server = subprocess.Popen(
-            [tool("ministack/bin/ministack")],
+            [tool("ministack/bin/python"), "-P", ROOT / "tests/infra/corrected_ministack.py"],
             cwd=tmp_path,
             env=stack.environment | confined,
             stdout=output,
@@ -211,7 +211,6 @@ def test_install_deploy_by_event_uninstall_and_install_again(ministack):
     # ministack shows a group as in use for ever, even once its load balancer has gone.
     (group,) = elbv2.describe_target_groups()["TargetGroups"]
     elbv2.delete_target_group(TargetGroupArn=group["TargetGroupArn"])
-    # Not another reconcile: ministack reads every load balancer back in its default VPC, with no subnets.
     destroyed = ministack.send("Destroy Requested", {"name": "app"})
     assert destroyed["revision"] == 2  # so it is the old table
     assert serving() == ([], {})

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 def test_dead_letters_run_on_their_own_machines_and_keep_their_order(trimtab, sandbox, monkeypatch, capsys):
     monkeypatch.setenv("AWS_ENDPOINT_URL", sandbox.url)
     sqs = sandbox.client("sqs")
-    url = sqs.create_queue(QueueName=replay.queue_name("trimtab"))["QueueUrl"]
+    url = sqs.create_queue(QueueName="trimtab-dead-letters")["QueueUrl"]
 
     def bury(machine, body):
         target = {"DataType": "String", "StringValue": sandbox.machine_arn(machine)}
