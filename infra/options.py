@@ -22,6 +22,7 @@ _CDK_KEYS = re.compile(r".*[:@/.].*|acknowledged-issue-numbers|cli-telemetry")
 
 _ZONE_ID = r"Z[A-Z0-9]{1,31}"
 _NAME_HINT = "up to 24 lower-case letters, digits and inner hyphens, starting with a letter"
+_SECRET = r"\*|[\w/+=.@-]{1,512}\*?", "a secret's name, or the start of one and then *"
 _ITEMS = {
     "zones": (
         rf"\*|{_ZONE_ID}|(?=.{{1,253}}$)[a-z0-9_-]{{1,63}}(\.[a-z0-9_-]{{1,63}})*",
@@ -29,7 +30,8 @@ _ITEMS = {
     ),
     "spec_buckets": (r"\*|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", "a bucket's name, without s3://, or *"),
     "former_installations": (NAME_PATTERN, f"an installation's name: {_NAME_HINT}"),
-    "password_secrets": (r"\*|[\w/+=.@-]{1,512}\*?", "a secret's name, or the start of one and then *"),
+    "password_secrets": _SECRET,
+    "listener_secrets": _SECRET,
 }
 
 
@@ -54,7 +56,8 @@ class Options(Settings):
     sweep_every: Interval = DEFAULT_SWEEP
     alarm_topic: str | None = None
     log_retention_days: int = 30
-    password_secrets: tuple[str, ...] = ()  # the secrets that a spec may name
+    password_secrets: tuple[str, ...] = ()  # the secrets that a database may name
+    listener_secrets: tuple[str, ...] = ()  # those that a sign-in or a header condition may
     python: Literal["3.11", "3.12", "3.13", "3.14"] = "3.13"
     architecture: Literal["arm64", "x86_64"] = "arm64"
 

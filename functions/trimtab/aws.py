@@ -14,6 +14,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from trimtab.pacing import Limiter
+from trimtab.unmodelled import mark_unmodelled
 
 if TYPE_CHECKING:
     from types_boto3_acm import ACMClient
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from types_boto3_secretsmanager import SecretsManagerClient
     from types_boto3_stepfunctions import SFNClient
     from types_boto3_sts import STSClient
+    from types_boto3_wafv2 import WAFV2Client
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -68,6 +70,7 @@ class Aws:
     secretsmanager: _Client[SecretsManagerClient] = _Client("secretsmanager")
     stepfunctions: _Client[SFNClient] = _Client("stepfunctions")
     sts: _Client[STSClient] = _Client("sts")
+    wafv2: _Client[WAFV2Client] = _Client("wafv2")
     tagging: _Client[ResourceGroupsTaggingAPIClient] = _Client("resourcegroupstaggingapi")
 
     def __init__(
@@ -107,6 +110,9 @@ class Aws:
                     service, region_name=self.region, endpoint_url=self._endpoint_url, config=self._config
                 )
                 self._limiter.govern(self._clients[service, self.region])
+                for operation in ("DescribeListeners", "DescribeRules"):
+                    event = f"after-call.elastic-load-balancing-v2.{operation}"
+                    self._clients[service, self.region].meta.events.register(event, mark_unmodelled)
             return self._clients[service, self.region]
 
 

@@ -10,7 +10,8 @@ from trimtab.model.installation import MACHINES, Installation
 def reading(options: Options, place: Place) -> Iterator[Statement]:
     yield allow(
         "elasticloadbalancing",
-        """DescribeInstanceHealth DescribeListenerCertificates DescribeListeners
+        """DescribeInstanceHealth DescribeListenerAttributes DescribeListenerCertificates DescribeListeners
+        DescribeTrustStores DescribeWebACLAssociation GetLoadBalancerWebACL
         DescribeLoadBalancerAttributes DescribeLoadBalancerPolicies DescribeLoadBalancers DescribeRules
         DescribeTags DescribeTargetGroupAttributes DescribeTargetGroups DescribeTargetHealth""",
         ["*"],
@@ -24,6 +25,7 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
     # A classic load balancer reads these with its caller's rights, even to report its instances' health.
     yield allow("ec2", "DescribeClassicLinkInstances DescribeVpcClassicLink", ["*"])
     yield allow("acm", "DescribeCertificate ListCertificates ListTagsForCertificate", ["*"])
+    yield allow("wafv2", "GetWebACL GetWebACLForResource ListWebACLs", ["*"])
     yield allow("iam", "ListServerCertificates", ["*"])
     yield allow("autoscaling", "DescribeAutoScalingGroups", ["*"])
     yield allow("ecs", "DescribeServices ListClusters ListServices", ["*"])

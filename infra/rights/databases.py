@@ -69,8 +69,8 @@ def _passwords(options: Options, place: Place) -> Iterator[Statement]:
 
 
 def reading_passwords(options: Options, place: Place) -> Iterator[Statement]:
-    if options.password_secrets:
-        names = [name if name.endswith("*") else f"{name}-??????" for name in options.password_secrets]
+    if allowed := (*options.password_secrets, *options.listener_secrets):
+        names = [name if name.endswith("*") else f"{name}-??????" for name in allowed]
         yield allow("secretsmanager", "GetSecretValue", _secrets(place, *names))
         yield allow("kms", "Decrypt", ["*"], _THROUGH_SECRETS)
 

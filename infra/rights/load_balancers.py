@@ -83,6 +83,16 @@ def building(options: Options, place: Place) -> Iterator[Statement]:
         yield allow(ELB, "DeleteListener DeleteRule", everything, unowned())
 
 
+def guarding(options: Options, place: Place) -> Iterator[Statement]:
+    """WAF asks for its caller's rights with ELB, and ELB for its caller's with Cognito."""
+    ours = owned_by(options.installation)
+    yield allow("wafv2", "AssociateWebACL DisassociateWebACL", ["*"])
+    actions = "CreateWebACLAssociation DeleteWebACLAssociation ModifyListenerAttributes"
+    yield allow(ELB, actions, place.anywhere(ELB, "*"), ours)
+    yield allow(ELB, "SetWebAcl", ["*"])  # it takes no resource
+    yield allow("cognito-idp", "DescribeUserPoolClient", place.anywhere("cognito-idp", "userpool/*"))
+
+
 def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statement]:
     everything, groups = place.anywhere(ELB, "*"), place.anywhere("ec2", "security-group/*")
     yield allow(

@@ -48,6 +48,7 @@ POLICIES = (
         "A secret's ARN has a random suffix.",
     ),
     Policy("BuildLoadBalancers", ("change",), load_balancers.building, _BY_TAG),
+    Policy("GuardLoadBalancers", ("change",), load_balancers.guarding, _BY_TAG),
     Policy("BuildDns", ("change",), dns.building, _BY_NAME),
     Policy("BuildDatabases", ("change",), databases.building, _BY_TAG),
     Policy("RemoveDns", ("change", "sweep"), dns.removing, _BY_NAME),

@@ -22,7 +22,7 @@ from trimtab.resources.registry import KINDS
 from trimtab.spec.root import Spec
 
 # Known only once AWS has been asked, so never in a graph that is compiled offline.
-ONLINE_ONLY = {"PasswordSecretVersion"}
+ONLINE_ONLY = {"PasswordSecretVersion", "VersionId"}
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,9 @@ from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
 from trimtab.compiler.certificates import expiries, look_up_certificate
-from trimtab.model.graph import Props, Ref, present
+from trimtab.compiler.guards import add_web_acl, mutual_authentication, signed_in
+from trimtab.compiler.rules import conditions, routing, rule_props
+from trimtab.model.graph import Props, Ref, pick
 from trimtab.model.lookups import Fact
 from trimtab.model.names import digest
 from trimtab.model.options import Options
@@ -21,6 +23,7 @@ _NO_CLIENT = "192.0.2.0/32"  # reserved for documentation, so no request comes f
 def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[str, Any]:
     """Returns each listener's ARN by port."""
     endpoint, arns = builder.endpoints[name], {}
+    guards = add_web_acl(builder, endpoint, balancer, f"load_balancers.{name}.waf")
     for index, listener in enumerate(balancer.listeners):
         path = f"load_balancers.{name}.listeners[{index}]"
         key, aws_name = f"{endpoint.key}/listener/{listener.port}", f"{endpoint.name}:{listener.port}"
@@ -30,16 +33,19 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
         else:
             own = [str(listener.certificate)] * listener.secure
             found = [look_up_certificate(builder, one, f"{path}.certificate") for one in own]
-            props = _listener(endpoint, listener, found)
+            props = _listener(builder, endpoint, listener, found, path)
             options = replace(
-                _weighing(endpoint, balancer, [listener]),
+                _weighing(builder, endpoint, balancer, [listener]),
                 prune=_prunes(builder, endpoint),
                 expiries=expiries(found),
             )
-            arn = builder.add(key, "listener", aws_name, props, options=options, parent=_own(endpoint))
+            arn = builder.add(
+                key, "listener", aws_name, props, options=options, parent=_own(endpoint), after=guards
+            )
         arns[str(listener.port)] = arn
         if balancer.type == "application":
-            props = {"ListenerArn": arn, "Rules": [_rule(endpoint, rule) for rule in listener.rules]}
+            rules = [rule_props(builder, endpoint, listener, at, path) for at in range(len(listener.rules))]
+            props = {"ListenerArn": arn, "Rules": rules}
             options = _rule_options(builder, endpoint, balancer, listener)
             builder.add(f"{key}/rules", "rules", aws_name, props, options=options, parent=parent)
         if extras := listener.extra_certificates:
@@ -85,7 +91,9 @@ def _prunes(builder: Builder, endpoint: Endpoint) -> bool:
     return builder.spec.prune and endpoint.owned
 
 
-def _weighing(endpoint: Endpoint, balancer: LoadBalancer, routes: Sequence[Routed]) -> Options:
+def _weighing(
+    builder: Builder, endpoint: Endpoint, balancer: LoadBalancer, routes: Sequence[Routed]
+) -> Options:
     """Which routes a blue/green tool weighs, and what they need to find the weights of one that has moved."""
     weighed = {
         at: one.forward for at, one in enumerate(routes) if one.forward and one.forward.weights == "external"
@@ -94,7 +102,7 @@ def _weighing(endpoint: Endpoint, balancer: LoadBalancer, routes: Sequence[Route
         return Options()
     groups = {name for forward in weighed.values() for name in forward.groups}
     kept = [
-        route_mark(listener.port, _rule(endpoint, route)["Conditions"] if isinstance(route, Rule) else [])
+        route_mark(listener.port, conditions(builder, route, "") if isinstance(route, Rule) else [])
         for listener in balancer.listeners
         for route in (listener, *listener.rules)
         if route.forward and groups.intersection(route.forward.groups)
@@ -106,13 +114,27 @@ def _spread(*parts: Any) -> int:
     return int(digest(*parts)[:8], 16)
 
 
-def _listener(endpoint: Endpoint, listener: Listener, certificates: list[Fact]) -> Props:
+def _listener(
+    builder: Builder, endpoint: Endpoint, listener: Listener, certificates: list[Fact], path: str
+) -> Props:
     props = {
         "LoadBalancerArn": endpoint.id,
         "Port": listener.port,
         "Protocol": listener.protocol,
-        "DefaultActions": _actions(endpoint, listener),
+        **signed_in(
+            builder,
+            listener.authenticate,
+            "DefaultActions",
+            routing(endpoint, listener),
+            f"{path}.authenticate",
+        ),
     }
+    if listener.mutual_tls:
+        props["MutualAuthentication"] = mutual_authentication(
+            builder, listener.mutual_tls, f"{path}.mutual_tls"
+        )
+    if listener.attributes:
+        props["Attributes"] = listener.attributes
     if listener.secure:
         props["Certificates"] = [{"CertificateArn": one["id"]} for one in certificates]
         props["SslPolicy"] = _TLS_POLICIES.get(listener.tls_policy, listener.tls_policy)
@@ -127,60 +149,11 @@ def _rule_options(
     # Deployments that share a listener start far apart, so that they seldom race for a priority.
     first = 1000 + _spread(builder.owner.installation, builder.owner.deployment) % 40_000
     return replace(
-        _weighing(endpoint, balancer, listener.rules),
+        _weighing(builder, endpoint, balancer, listener.rules),
         prune=_prunes(builder, endpoint),
         report_others=not listener.existing,
         first_priority=first if listener.existing else 0,
     )
-
-
-def _rule(endpoint: Endpoint, rule: Rule) -> Props:
-    pairs = [{"Key": key, "Value": value} for key, values in rule.query.items() for value in values]
-    simple = [
-        ("host-header", "HostHeaderConfig", rule.hosts),
-        ("path-pattern", "PathPatternConfig", rule.paths),
-        ("http-request-method", "HttpRequestMethodConfig", rule.methods),
-        ("query-string", "QueryStringConfig", pairs),
-        ("source-ip", "SourceIpConfig", rule.source_ips),
-    ]
-    conditions: list[Props] = [
-        {"Field": field, config: {"Values": values}} for field, config, values in simple if values
-    ]
-    conditions += [
-        {"Field": "http-header", "HttpHeaderConfig": {"HttpHeaderName": header, "Values": values}}
-        for header, values in rule.headers.items()
-    ]
-    return present(Priority=rule.priority, Conditions=conditions, Actions=_actions(endpoint, rule))
-
-
-def _actions(endpoint: Endpoint, route: Routed) -> list[Props]:
-    if redirect := route.redirect:
-        config = present(
-            Protocol=redirect.protocol,
-            Host=redirect.host,
-            Port=redirect.port and str(redirect.port),
-            Path=redirect.path,
-            Query=redirect.query,
-            StatusCode=f"HTTP_{redirect.status}",
-        )
-        return [{"Type": "redirect", "RedirectConfig": config}]
-    if fixed := route.fixed_response:
-        config = present(StatusCode=str(fixed.status), ContentType=fixed.content_type, MessageBody=fixed.body)
-        return [{"Type": "fixed-response", "FixedResponseConfig": config}]
-    assert route.forward, "the reader requires one action"
-    groups = [
-        {"TargetGroupArn": Ref(f"{endpoint.key}/group/{name}"), "Weight": weight}
-        for name, weight in route.forward.groups.items()
-    ]
-    if len(groups) == 1 and not route.forward.stickiness:
-        return [{"Type": "forward", "TargetGroupArn": groups[0]["TargetGroupArn"]}]
-    stickiness = present(Enabled=bool(route.forward.stickiness), DurationSeconds=route.forward.stickiness)
-    return [
-        {
-            "Type": "forward",
-            "ForwardConfig": {"TargetGroups": groups, "TargetGroupStickinessConfig": stickiness},
-        }
-    ]
 
 
 def _add_staging(
@@ -191,8 +164,14 @@ def _add_staging(
     A zero weight would be simpler, but AWS refuses it beside a sticky group or one of another protocol.
     """
     listener_key = f"{endpoint.key}/listener/{listener.port}"
-    users = [(listener_key, listener), *((f"{listener_key}/rules", rule) for rule in listener.rules)]
-    for user, route in users:
+    rules = builder.nodes[f"{listener_key}/rules"].props["Rules"] if listener.rules else []
+    users: list[tuple[str, Routed, list[Props]]] = [
+        (f"{listener_key}/rules", rule, props["Actions"])
+        for rule, props in zip(listener.rules, rules, strict=True)
+    ]
+    if not listener.existing:
+        users.insert(0, (listener_key, listener, builder.nodes[listener_key].props["DefaultActions"]))
+    for user, route, real_actions in users:
         for name in route.forward.groups if route.forward else ():
             group = builder.nodes[f"{endpoint.key}/group/{name}"]
             key = f"{group.key}/staging/{listener.port}"
@@ -201,7 +180,7 @@ def _add_staging(
             # An HTTP/2 group needs HTTPS, which a listener of ours may be about to get.
             needs_https = group.props.get("ProtocolVersion", "HTTP1") != "HTTP1" and not listener.existing
             if balancer.type == "application" and not needs_https:
-                conditions = [
+                unmatched = [
                     {
                         "Field": "host-header",
                         "HostHeaderConfig": {"Values": [group.name + STAGING_DOMAIN]},
@@ -209,13 +188,15 @@ def _add_staging(
                     {"Field": "source-ip", "SourceIpConfig": {"Values": [_NO_CLIENT]}},
                 ]
                 kind, aws_name = "rules", f"{endpoint.name}:{listener.port}:{key}"
-                props = {"ListenerArn": arn, "Rules": [{"Conditions": conditions, "Actions": actions}]}
+                props = {"ListenerArn": arn, "Rules": [{"Conditions": unmatched, "Actions": actions}]}
                 options = replace(options, first_priority=45_000 + _spread(group.name) % 4000)
             else:
                 port = _free_port(builder, balancer, group.name)
                 kind, aws_name = "listener", f"{endpoint.name}:{port}"
                 # As secure as the real one: a load balancer's other security groups may admit any port.
+                actions = [*real_actions[:-1], actions[0] | pick(real_actions[-1], "Order")]
                 props = builder.nodes[listener_key].props | {"Port": port, "DefaultActions": actions}
+                options = replace(options, stands_in_for=listener.port)
             builder.staging.setdefault(
                 key, builder.node(key, kind, aws_name, props, options=options, after=(group.key,))
             )

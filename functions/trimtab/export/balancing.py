@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from trimtab.export.logical_ids import fingerprint
 from trimtab.export.stack import Export, Stack, get_att, join, ref
-from trimtab.export.tables import Table, elsewhere, pairs, same, translate
+from trimtab.export.tables import NoExport, Table, elsewhere, pairs, same, translate
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Node, Props
 from trimtab.model.priorities import assign_priorities
+from trimtab.model.routes import NO_SIGN_IN
 
 _TYPE = "AWS::ElasticLoadBalancingV2::"
 
@@ -20,6 +21,32 @@ def _subnets(mappings: list[Props]) -> Props:
 
 def _attributes(name: str) -> Callable[[dict[str, str]], Props]:
     return lambda attributes: {name: pairs(attributes)} if attributes else {}
+
+
+def _secret(secret: Props) -> Props:
+    """CloudFormation reads it as it deploys."""
+    return join(
+        "{{resolve:secretsmanager:", secret["SecretId"], f":SecretString:{secret.get('JsonKey', '')}::}}}}"
+    )
+
+
+def _action(action: Props, timeout: type) -> Props:
+    """A listener's session timeout is text, and a rule's a number."""
+    for name in action.keys() & {"AuthenticateOidcConfig", "AuthenticateCognitoConfig"}:
+        config = action[name] | {"SessionTimeout": timeout(action[name]["SessionTimeout"])}
+        if "Issuer" in config:
+            if "ClientSecret" not in config:
+                raise NoExport("a stack cannot take over a sign-in's secret; give `client_secret`")
+            config["ClientSecret"] = _secret(config["ClientSecret"])
+        return action | {name: config}
+    return action
+
+
+def _condition(condition: Props) -> Props:
+    config = dict(condition.get("HttpHeaderConfig", {}))
+    if secrets := config.pop("Secrets", None):
+        config["Values"] = [*config.get("Values", []), *map(_secret, secrets)]
+    return condition | {"HttpHeaderConfig": config} if config else condition
 
 
 _LOAD_BALANCER: Table = {
@@ -36,11 +63,21 @@ _TARGET_GROUP: Table = {
 }
 # Auto Scaling groups are refused with the spec's field: see limits.py.
 _TARGETS: Table = {"TargetGroupArn": elsewhere, "AutoScalingGroups": elsewhere, **same("Targets")}
-_LISTENER = same(
-    "LoadBalancerArn", "Port", "Protocol", "DefaultActions", "Certificates", "SslPolicy", "AlpnPolicy"
-)
+_LISTENER: Table = {
+    **same("LoadBalancerArn", "Port", "Protocol", "Certificates", "SslPolicy", "AlpnPolicy"),
+    **same("MutualAuthentication"),
+    "DefaultActions": lambda actions: {"DefaultActions": [_action(one, timeout=str) for one in actions]},
+    "Attributes": _attributes("ListenerAttributes"),
+    NO_SIGN_IN: elsewhere,  # a stack has no sign-in unless it says so
+}
 _RULES = same("ListenerArn", "Rules")
-_RULE: Table = {"Priority": elsewhere, **same("Conditions", "Actions")}
+_RULE: Table = {
+    "Priority": elsewhere,
+    "Conditions": lambda conditions: {"Conditions": [_condition(one) for one in conditions]},
+    "Actions": lambda actions: {"Actions": [_action(one, timeout=int) for one in actions]},
+    "Transforms": "Transforms",
+    NO_SIGN_IN: elsewhere,
+}
 _CERTIFICATES = same("ListenerArn", "Certificates")
 
 
@@ -97,6 +134,13 @@ def _certificates(stack: Stack, node: Node) -> None:
             stack.add(node, f"{_TYPE}ListenerCertificate", properties, fingerprint(arn.lookup.query))
 
 
+def _web_acl(stack: Stack, node: Node) -> None:
+    if node.props.get("WebACLArn"):
+        stack.add(
+            node, "AWS::WAFv2::WebACLAssociation", translate(node.props, same("ResourceArn", "WebACLArn"))
+        )
+
+
 EXPORTS = {
     "load_balancer": Export(
         _named("LoadBalancer", _LOAD_BALANCER),
@@ -110,6 +154,7 @@ EXPORTS = {
     "target_group": Export(_named("TargetGroup", _TARGET_GROUP), {"id": ref}),
     "targets": Export(_targets),
     "listener": Export(_named("Listener", _LISTENER), {"id": ref}),
+    "web_acl": Export(_web_acl),
     "rules": Export(_rules),
     "listener_certificates": Export(_certificates),
 }

@@ -61,6 +61,9 @@ QUESTIONS = {
         "security group of {}", "A security group of the load balancer {}", _GROUP
     ),
     ("listener", "id"): Question("listener {}", "The ARN of the listener on port {}", _ARN),
+    ("listener_secret", "id"): Question("secret {}", "The ARN of the secret {}", _ARN, _is_arn),
+    ("trust_store", "id"): Question("trust store {}", "The ARN of the trust store {}", _ARN, _is_arn),
+    ("web_acl", "id"): Question("web acl {}", "The ARN of the web ACL {}", _ARN, _is_arn),
     ("zone", "id"): Question("zone {}", "The hosted zone {}", _ZONE, is_zone_id),
     ("zone_of", "id"): Question("zone of {}", "The hosted zone that holds {}", _ZONE),
     ("deployment", "dns_name"): Question("host of {}", "The DNS name of {}"),

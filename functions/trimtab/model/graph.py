@@ -16,6 +16,13 @@ _UNKNOWN = "(not yet known: "
 # so that they are also told apart in what AWS reads back, and in a stored ledger.
 _FREE_TEXT = {
     *("Attributes", "LoadBalancerAttributes", "TargetGroupAttributes", "PolicyAttributes", "CookieName"),
+    *(
+        "Transforms",
+        "AuthenticationRequestExtraParams",
+        "AdditionalClaims",
+        "ClientCertificateIdentityFilters",
+    ),
+    *("ClientId", "Issuer", "JsonKey", "Scope", "SessionCookieName", "UserPoolClientId", "UserPoolDomain"),
     *("Conditions", "FixedResponseConfig", "RedirectConfig", "HealthCheck", "HealthCheckPath"),
     *("AlarmIdentifier", "Comment", "ResourcePath", "SearchString", "SetIdentifier"),
     *("DatabaseName", "DBName", "MasterUsername", "Parameters", "Username"),

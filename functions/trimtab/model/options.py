@@ -22,6 +22,7 @@ class Options:
     first_priority: int = 0
     default: str | None = None  # the listener's own certificate
     members: str = ""  # for staging: the key of the targets that it lets AWS check
+    stands_in_for: int = 0  # for staging: the port of the listener whose guards it takes
     staged_for: str = ""  # for staging: the key of the route that waits for them
 
     # What holds targets.

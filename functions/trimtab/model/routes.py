@@ -6,9 +6,10 @@ from typing import Any
 from trimtab.model.names import digest
 
 STAGING_DOMAIN = ".staging.invalid"
+NO_SIGN_IN = "NoSignIn"  # in the props of a listener or rule whose spec says `authenticate: none`
 STAGING_PORTS = range(60_000, 65_000)
 
-_CONDITION_CONFIGS = {
+CONDITION_CONFIGS = {
     "host-header": "HostHeaderConfig",
     "path-pattern": "PathPatternConfig",
     "http-header": "HttpHeaderConfig",
@@ -23,7 +24,7 @@ def plain_conditions(conditions: Sequence[Any]) -> dict[str, list[str]]:
     plain = {}
     for condition in conditions:
         field = condition["Field"]
-        config = condition.get(_CONDITION_CONFIGS.get(field, "")) or condition
+        config = condition.get(CONDITION_CONFIGS.get(field, "")) or condition
         values = config.get("Values") or condition.get("Values") or []
         if field == "query-string":
             values = [f"{pair.get('Key', '')}={pair['Value']}" for pair in values]
@@ -31,7 +32,13 @@ def plain_conditions(conditions: Sequence[Any]) -> dict[str, list[str]]:
             field += f" {config['HttpHeaderName'].lower()}"
         if condition["Field"] in _IN_ANY_CASE:
             values = [value.lower() for value in values]
-        plain[field] = sorted([*values, *(f"regex {value}" for value in config.get("RegexValues") or [])])
+        regexes = [
+            f"regex {value}" for value in config.get("RegexValues") or condition.get("RegexValues") or []
+        ]
+        secrets = [
+            f"secret {one['SecretId']} {one.get('JsonKey', '')}".strip() for one in config.get("Secrets", [])
+        ]
+        plain[field] = sorted([*values, *regexes, *secrets])
     return plain
 
 

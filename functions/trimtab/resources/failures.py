@@ -1,5 +1,9 @@
 """Which of AWS's refusals pass by themselves, and which need a person."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
 from botocore.exceptions import ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as ConnectFailure
 
@@ -62,3 +66,17 @@ def explain(failure: BaseException) -> str:
     return error_text(failure) + (
         " (an AWS quota: free some, or raise it)" * (is_quota and not is_passing(failure))
     )
+
+
+@contextmanager
+def redacting(secrets: Collection[str]) -> Iterator[None]:
+    """An error from the call inside cannot repeat what it was sent."""
+    try:
+        yield
+    except ClientError as error:
+        response: Any = error.response
+        message = response["Error"].get("Message", "")
+        for secret in secrets:
+            message = message.replace(secret, "****")
+        cleaned: Any = {**response, "Error": {**response["Error"], "Message": message}, "message": message}
+        raise ClientError(cleaned, error.operation_name) from None

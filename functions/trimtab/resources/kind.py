@@ -26,6 +26,7 @@ class Role(Flag):
     OVERRIDES = auto()  # routes some of its parent's traffic
     RECEIVES = auto()  # a route sends it traffic; its output `attached` says whether one does
     HOLDS_TARGETS = auto()  # see `Kind.serving`, `Kind.expects_targets` and `Kind.unlisted`
+    GUARDS = auto()  # stands before all that its parent takes, and looks at every one that is going
     HOLDS_DATA = auto()  # slow to change, and never made anew unasked
 
 
@@ -170,6 +171,20 @@ class Kind:
         diff = Diff()
         diff.compare(work.held.props, work.node.props)
         return diff
+
+    def diff_absent(self, work: Work) -> Diff:
+        """For one that has to be made."""
+        diff = Diff()
+        diff.compare({}, work.node.props)
+        return diff
+
+    def guards(self, work: Work) -> set[str]:
+        """What it has in AWS that keeps clients out."""
+        return set()
+
+    def unguarded(self, work: Work) -> Mapping[str, str]:
+        """The guards that its new routes lack with no word from the spec, each with how to give one."""
+        return {}
 
     def publication(self, node: Node) -> Publication | None:
         return None

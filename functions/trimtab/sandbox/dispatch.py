@@ -51,6 +51,7 @@ _RESPONDERS = {
     "states": "stepfunctions.responses:StepFunctionResponse",
     "sts": "sts.responses:TokenResponse",
     "tagging": "resourcegroupstaggingapi.responses:ResourceGroupsTaggingAPIResponse",
+    "wafv2": "wafv2.responses:WAFV2Response",
 }
 _SCOPE = re.compile(r"Credential=[^/]*/[^/]*/[^/]+/([^/]+)/")
 

@@ -36,6 +36,7 @@ _TYPES: dict[str, dict[str, tuple[str, ...]]] = {
         "secondary_ips.*": _NLB,
         "elb.http.*": ("classic",),
     },
+    "listener": {"routing.http.*": _ALB, "tcp.idle_timeout.seconds": _NLB},
     "target group": {
         "load_balancing.algorithm.*": _ALB,
         "slow_start.duration_seconds": _ALB,
@@ -48,10 +49,10 @@ _SLOW_STARTS = ("0", *map(str, range(30, 901)))
 
 
 def check_attributes(attributes: dict[str, str], owner: str, balancer_type: str, at: Place) -> None:
-    """`owner` is "load balancer" or "target group"."""
+    """`owner` is "load balancer", "listener" or "target group"."""
     for key, value in attributes.items():
         types = _look_up(key, _TYPES[owner])
-        if field := _look_up(key, _FIELDS[owner]):
+        if field := _look_up(key, _FIELDS.get(owner, {})):
             at[key].refuse(f"is set by the field {field}", f"use {field} instead")
         elif types and balancer_type not in types:
             at[key].refuse(f"applies only to {either(types)} load balancers", "remove it")

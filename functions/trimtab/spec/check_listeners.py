@@ -1,8 +1,10 @@
 """Checks of listeners, rules and actions."""
 
 import re
+import warnings
 from collections.abc import Hashable
 
+from trimtab.spec.check_attributes import check_attributes
 from trimtab.spec.checking import Place, check, distinct, either, exactly_one, forbid, refer
 from trimtab.spec.listeners import ACTIONS, CONDITIONS, Listener, Routed, Rule
 from trimtab.spec.load_balancers import LoadBalancer
@@ -82,7 +84,9 @@ def _fits_type(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
     if balancer.type == "classic":
         forbid(listener, at, ["forward"], kind, "it sends to its own targets; set target_port")
         forbid(listener, at, ["extra_certificates"], kind, "it has one certificate for each listener")
+        forbid(listener, at, ["attributes"], kind)
     else:
+        check_attributes(listener.attributes, "listener", balancer.type, at["attributes"])
         forbid(listener, at, _CLASSIC_ONLY, kind, "set port and protocol on the target group")
     if listener.existing and not (balancer.existing and balancer.type == "application"):
         at["existing"].refuse(
@@ -94,7 +98,7 @@ def _fits_type(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
 @check
 def _default_action(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
     if listener.existing:
-        fields = (*ACTIONS, "certificate", "tls_policy")
+        fields = (*ACTIONS, "certificate", "tls_policy", "mutual_tls", "attributes")
         forbid(
             listener,
             at,
@@ -192,14 +196,22 @@ def _rules(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
     for rule, place in rules:
         _action(balancer, listener, rule, place)
         _conditions(rule, place)
+        _regexes(rule, place)
     distinct(rules, lambda rule: rule.priority, "priority", "change one, or leave priorities out")
     distinct(rules, _what_it_matches, "conditions", "only one of them can ever match; merge them")
 
 
 def _what_it_matches(rule: Rule) -> Hashable:
-    headers = frozenset((name.lower(), frozenset(values)) for name, values in rule.headers.items())
+    headers = frozenset(
+        (field, name.lower(), frozenset(map(str, values)))
+        for field in ("headers", "header_regexes")
+        for name, values in getattr(rule, field).items()
+    )
     query = frozenset((key, value) for key, values in rule.query.items() for value in values)
-    lists = map(frozenset, (rule.hosts, rule.paths, rule.methods, rule.source_ips))
+    lists = map(
+        frozenset,
+        (rule.hosts, rule.paths, rule.methods, rule.source_ips, rule.host_regexes, rule.path_regexes),
+    )
     conditions = (*lists, headers, query)
     return conditions if any(conditions) else None
 
@@ -207,17 +219,55 @@ def _what_it_matches(rule: Rule) -> Hashable:
 @check
 def _conditions(rule: Rule, at: Place) -> None:
     query = [f"{key}={value}" for key, values in rule.query.items() for value in values]
-    for name in rule.headers:
-        if name.lower() == "host":
-            at["headers"][name].refuse("AWS does not match the host as a header", "use hosts")
+    for field in ("headers", "header_regexes"):
+        for name in (name for name in getattr(rule, field) if name.lower() == "host"):
+            at[field][name].refuse("AWS does not match the host as a header", "use hosts")
     headers = [value for values in rule.headers.values() for value in values]
-    every = [*rule.hosts, *rule.paths, *rule.methods, *rule.source_ips, *headers, *query]
+    patterns = [*rule.hosts, *rule.paths, *query, *(one for one in headers if isinstance(one, str))]
+    regexes = [
+        *rule.host_regexes,
+        *rule.path_regexes,
+        *(r for one in rule.header_regexes.values() for r in one),
+    ]
+    every = [*rule.hosts, *rule.paths, *rule.methods, *rule.source_ips, *headers, *query, *regexes]
     if not every:
         at.refuse("needs a condition", f"add {either(CONDITIONS)}")
     if len(every) > MAX_VALUES_IN_RULE:
         at.refuse(f"has {len(every)} values, and AWS allows {MAX_VALUES_IN_RULE} in a rule", "split the rule")
-    if sum(value.count("*") + value.count("?") for value in every) > MAX_WILDCARDS:
+    if sum(value.count("*") + value.count("?") for value in patterns) > MAX_WILDCARDS:
         at.refuse(f"AWS allows {MAX_WILDCARDS} wildcards in a rule", "split the rule")
+
+
+@check
+def _regexes(rule: Rule, at: Place) -> None:
+    mixed = "AWS takes patterns or regular expressions in a condition; write them all as one kind"
+    for plain, field in ((rule.hosts, "host_regexes"), (rule.paths, "path_regexes")):
+        if plain and getattr(rule, field):
+            at[field].refuse("cannot go with patterns for the same thing", mixed)
+        for regex, place in at[field].each(getattr(rule, field)):
+            _regex(regex, place)
+    for name, regexes in rule.header_regexes.items():
+        if name.lower() in map(str.lower, rule.headers):
+            at["header_regexes"][name].refuse("is in headers too", mixed)
+        for regex, place in at["header_regexes"][name].each(regexes):
+            _regex(regex, place)
+    if rewrites := rule.rewrite:
+        if not (rewrites.host or rewrites.path):
+            at["rewrite"].refuse("needs host or path", "add one, or remove it")
+        for part, rewrite in rewrites:
+            if rewrite:
+                _regex(rewrite.regex, at["rewrite"][part]["regex"])
+
+
+def _regex(text: str, at: Place) -> None:
+    if re.search(r"(?<!\\)(\(\?(<?[=!]|>)|\\[1-9])", text):
+        at.refuse("AWS has no lookaround, atomic groups or backreferences", "write it without")
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as for [[:alpha:]], which AWS may know
+            re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", text))
+    except (re.error, OverflowError, RecursionError) as error:
+        at.refuse(f"is not a regular expression: {error}", "correct it; any text is .* and not *")
 
 
 @check

@@ -1,6 +1,7 @@
 """Checks of a load balancer's own settings."""
 
 from trimtab.spec.check_attributes import check_attributes
+from trimtab.spec.check_guards import check_guards
 from trimtab.spec.check_ingress import check_rule_count, check_sources
 from trimtab.spec.check_listeners import check_listeners
 from trimtab.spec.check_target_groups import check_classic_backend, check_target_groups
@@ -13,7 +14,7 @@ MAX_SECURITY_GROUPS = 5
 _OWNER_ONLY = (
     *("name", "scheme", "subnets", "availability_zones", "ip_address_type", "allow_from", "security_groups"),
     *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes"),
-    *("drain", "stickiness", "health_check"),
+    *("drain", "stickiness", "health_check", "waf"),
 )
 _PER_GROUP = ("targets", "auto_scaling_groups", "drain", "stickiness", "health_check")
 
@@ -25,6 +26,7 @@ def check_load_balancers(spec: Spec, at: Place) -> None:
         _settings(spec, balancer, place)
         _fits_type(balancer, place)
         check_listeners(balancer, place["listeners"])
+        check_guards(balancer, place)
         check_target_groups(balancer, place["target_groups"])
         check_classic_backend(balancer, place)
     distinct(balancers, lambda it: it.name and (it.name.lower(), it.type == "classic"), "name", "rename one")

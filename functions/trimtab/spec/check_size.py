@@ -19,7 +19,7 @@ class _Cost(NamedTuple):
 
 # Measured in the sandbox, and rounded up. tests/spec/test_limits.py holds them to what is stored.
 _COSTS = {
-    "load balancers": _Cost(3, 700),
+    "load balancers": _Cost(4, 760),
     "listeners": _Cost(2, 260),
     "rules": _Cost(0, 25),
     "target groups": _Cost(2, 260),

@@ -134,18 +134,20 @@ def _models_along(path: Path) -> list[tuple[str, type[Model]]]:
     """The models from the top down to `path`, each with words for its place."""
     models: list[tuple[str, type[Model]]] = [("at the top level", Spec)]
     while path:
-        child, in_collection = _children(models[-1][1])[str(path[0])]
-        models.append((f"directly in {'an entry of ' if in_collection else ''}{path[0]}", child))
-        path = path[1 + in_collection :]
+        child, depth = _children(models[-1][1])[str(path[0])]
+        models.append((f"directly in {'an entry of ' if depth else ''}{path[0]}", child))
+        path = path[1 + depth :]
     return models
 
 
 @cache
-def _children(model: type[Model]) -> dict[str, tuple[type[Model], bool]]:
-    """The fields that hold models, and whether each is a collection of them."""
-    return {
-        name: (inner, get_origin(field.annotation) in (list, dict))
-        for name, field in model.model_fields.items()
-        for inner in (field.annotation, *get_args(field.annotation))
-        if isinstance(inner, type) and issubclass(inner, Model)
-    }
+def _children(model: type[Model]) -> dict[str, tuple[type[Model], int]]:
+    """The fields that hold models, and within how many collections."""
+    return {name: held for name, field in model.model_fields.items() for held in _held(field.annotation, 0)}
+
+
+def _held(annotation: Any, depth: int) -> Iterator[tuple[type[Model], int]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation, depth
+    for inner in get_args(annotation):
+        yield from _held(inner, depth + (get_origin(annotation) in (list, dict)))

@@ -3,11 +3,32 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model, fold
-from trimtab.spec.values import Cidr, Name, Number, Port, Text, UrlPath, Word, between, dns_name, matching
+from trimtab.spec.guards import Authenticate, MutualTls, Secret
+from trimtab.spec.values import (
+    Cidr,
+    Name,
+    Number,
+    Port,
+    Setting,
+    Text,
+    UrlPath,
+    Word,
+    between,
+    dns_name,
+    matching,
+)
 
 SECURE_PROTOCOLS = ("HTTPS", "TLS", "SSL")
 ACTIONS = ("forward", "redirect", "fixed_response")
@@ -25,10 +46,19 @@ def _host(host: str) -> str:
 
 
 Pattern = Annotated[Word, Field(max_length=128)]
-Patterns = Annotated[
-    list[Pattern],
-    Field(min_length=1),
-    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+Patterns = Annotated[list[Pattern], Field(min_length=1), _ONE_OR_MORE]
+_PATTERN: TypeAdapter[str] = TypeAdapter(Pattern, config=ConfigDict(defer_build=True))
+
+
+def _pattern_or_secret(value: Any, _: ValidatorFunctionWrapHandler) -> str | Secret:
+    """A plain union would report each mistake twice, once for each choice."""
+    is_secret = isinstance(value, Mapping | Secret)
+    return Secret.model_validate(value) if is_secret else _PATTERN.validate_python(value)
+
+
+HeaderValues = Annotated[
+    list[Annotated[Pattern | Secret, WrapValidator(_pattern_or_secret)]], Field(min_length=1), _ONE_OR_MORE
 ]
 Host = Annotated[
     Pattern,
@@ -100,6 +130,10 @@ class FixedResponse(Model):
 class Routed(Model):
     """Something with one action."""
 
+    authenticate: Authenticate | None = Field(
+        None,
+        description="Sign-in before the action, or `none`. Rules inherit their listener's (application).",
+    )
     forward: Forward | None = Field(
         None, description="Sends requests to a target group, or several by weight."
     )
@@ -109,18 +143,32 @@ class Routed(Model):
     )
 
 
+class Rewrite(Model):
+    regex: Annotated[Word, Field(max_length=1024)] = Field(description="What to match.")
+    replace: Annotated[Text, Field(max_length=1024)] = Field(description="Its replacement; may use `$1`.")
+
+
+class Rewrites(Model):
+    host: Rewrite | None = Field(None, description="Rewrites the Host header.")
+    path: Rewrite | None = Field(None, description="Rewrites the path and query.")
+
+
 class Rule(Routed):
     priority: Annotated[Number, between(1, 50000)] | None = Field(
         None, description="Lowest first. Without it, one is assigned in the spec's order."
     )
     hosts: list[Host] = Field([], description="Host patterns; any may match.")
     paths: list[PathPattern] = Field([], description="Path patterns; any may match.")
-    headers: dict[HeaderName, Patterns] = Field(
-        {}, description="Patterns by header; every header must match."
+    headers: dict[HeaderName, HeaderValues] = Field(
+        {}, description="Patterns or secrets by header; every header must match."
     )
     methods: list[Method] = Field([], description="HTTP methods; any may match.")
     query: dict[Pattern, Patterns] = Field({}, description="Patterns by query key; any pair may match.")
     source_ips: list[Cidr] = Field([], description="Client address ranges; any may match.")
+    host_regexes: list[Pattern] = Field([], description="In place of `hosts`: regular expressions.")
+    path_regexes: list[Pattern] = Field([], description="In place of `paths`: regular expressions.")
+    header_regexes: dict[HeaderName, Patterns] = Field({}, description="Regular expressions by header.")
+    rewrite: Rewrites | None = Field(None, description="Changes a request before it is forwarded.")
 
 
 class Listener(Routed):
@@ -142,6 +190,8 @@ class Listener(Routed):
     alpn: Literal["HTTP1Only", "HTTP2Only", "HTTP2Optional", "HTTP2Preferred", "None"] | None = Field(
         None, description="The ALPN policy of a TLS listener (network)."
     )
+    mutual_tls: MutualTls | None = Field(None, description="Asks clients for a certificate, or `none`.")
+    attributes: dict[Word, Setting] = Field({}, description="AWS listener attributes, by AWS key.")
     rules: list[Rule] = Field([], description="Tried before the listener's own action (application).")
     target_port: Port | None = Field(None, description="The instances' port (classic); by default `port`.")
     target_protocol: Literal["HTTP", "HTTPS", "TCP", "SSL"] | None = Field(

@@ -97,6 +97,7 @@ class LoadBalancer(Model):
     )
     allow_from: list[Source] = Field([], description="Who may connect to the listeners. Nobody by default.")
     security_groups: list[Word] = Field([], description="Existing security groups to attach, by id or name.")
+    waf: Word | None = Field(None, description="A web ACL, by name or ARN, or `none` (application).")
     idle_timeout: Annotated[Duration, between(1, 4000)] | None = Field(
         None, description="When a silent connection is closed (application, classic). AWS's default is 60s."
     )

@@ -64,6 +64,8 @@ def _as_built(node, tags):
     elif node.kind == "records":
         sets = {set_key(one): one for one in props["RecordSets"]}
         return Found(props["Name"], props, marked=True, within="Z1", raw=_Name(sets, ours=set(sets)))
+    elif node.kind == "web_acl":
+        return None
     elif blank := KINDS[node.kind].blank(node):
         rules = [rule | {"Priority": str(10 * at + 10)} for at, rule in enumerate(props.get("Rules", []))]
         return replace(blank, props=props | ({"Rules": rules} if rules else {}))
@@ -87,9 +89,11 @@ class World:
             work = board.work(node)
             work.found = world.found[node.identity] = _as_built(work.node, work.tags)
             work.remember()
+            work.found = work.found or board.kind(node).blank(node)
             work.entry.parent = node.parent and board.nodes[node.parent].identity
             work.entry.claims = board.kind(node).all_claims(work)
             work.entry.settle()
+        world.found = {identity: found for identity, found in world.found.items() if found}
         return world
 
     def identity(self, key):

@@ -16,6 +16,7 @@ load_balancers:
     allow_from: [0.0.0.0/0, "::/0", {security_group: office}, {load_balancer: edge}, {load_balancer: shared}]
     security_groups: [sg-0123456789abcdef0, extra]
     idle_timeout: 120
+    waf: shield
     deletion_protection: true
     access_logs: {bucket: logs, prefix: front}
     attributes: {routing.http2.enabled: false}
@@ -35,6 +36,41 @@ load_balancers:
           - paths: [/gone]
             source_ips: [10.0.0.0/8]
             fixed_response: {status: 410, content_type: text/html, body: Gone}
+      - port: 8443
+        certificate: "*.example.com"
+        mutual_tls: {mode: verify, trust_store: partners, ignore_expiry: true, advertise_ca_names: true}
+        attributes: {routing.http.response.server.enabled: false}
+        authenticate:
+          oidc:
+            issuer: https://id.example.net
+            authorization_endpoint: https://id.example.net/authorize
+            token_endpoint: https://id.example.net/token
+            user_info_endpoint: https://id.example.net/userinfo
+            client_id: admin
+            client_secret: {secret: admin-oidc, key: secret}
+            scope: openid email
+            session_cookie: admin
+            session_timeout: 1h
+            on_unauthenticated: deny
+            extra_params: {prompt: login}
+        fixed_response: 404
+        rules:
+          - {path_regexes: ["^/v[0-9]+/"], host_regexes: ["^a"], header_regexes: {X-A: b.*}, forward: green}
+          - headers: {X-Origin: {secret: origin}}
+            authenticate: none
+            rewrite: {host: {regex: ^www\., replace: ""}, path: {regex: ^/old/(.*), replace: /$1}}
+            forward: green
+          - paths: [/pool]
+            authenticate:
+              cognito: {user_pool: "arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_a", client_id: a, domain: a}
+            forward: green
+          - paths: [/api]
+            authenticate:
+              jwt:
+                issuer: id
+                jwks_endpoint: https://id.example.net/keys
+                claims: {scope: {values: [read], format: space-separated-values}}
+            forward: green
     target_groups:
       blue:
         name: exact-blue
@@ -58,6 +94,11 @@ load_balancers:
     cross_zone: true
     listeners:
       - {port: 443, protocol: TLS, certificate: "*.example.com", alpn: HTTP2Preferred, forward: tcp}
+      - port: 8443
+        protocol: TLS
+        certificate: "*.example.com"
+        mutual_tls: {mode: verify, trust_store: partners, identities: [{field: san-dns, value: a., match: prefix}]}
+        forward: tcp
       - {port: 53, protocol: TCP_UDP, forward: both}
     target_groups:
       tcp: {protocol: TCP, port: 8443, proxy_protocol: true, preserve_client_ip: false}

@@ -7,7 +7,7 @@ from trimtab.engine.apply.effort import Effort
 from trimtab.engine.apply.retiring import disown
 from trimtab.engine.observe.looking import by_kind, kind_of, observe
 from trimtab.engine.plan.planning import conflict_of
-from trimtab.engine.plan.scheduling import due
+from trimtab.engine.plan.scheduling import due, is_held_back
 from trimtab.engine.plan.upkeep import standing_work
 from trimtab.model.entries import Deferred
 from trimtab.model.errors import Blocked, NotYet
@@ -87,17 +87,16 @@ def _prepare(step: Effort, work: Work) -> bool:
         return False
     work.predecessors = [old for old in work.predecessors if old.found and not old.found.conflict]
     work.found = work.found or kind.blank(work.node)
-    if work.found:
-        work.diff = kind.compare(work)
-        if conflict := conflict_of(step.board.goal, work) or work.diff.refusal:
-            step.fail(work.node, conflict, blocked=True)
-            return False
-        if work.diff.immutable:
-            step.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
-            return False
-        if not work.diff.fields:
-            _finish(work)
-            return False
+    work.diff = kind.compare(work) if work.found else kind.diff_absent(work)
+    if conflict := conflict_of(step.board.goal, work) or work.diff.refusal:
+        step.fail(work.node, conflict, blocked=True)
+        return False
+    if work.diff.immutable:
+        step.fail(work.node, f"{', '.join(work.diff.immutable)} cannot be changed", blocked=True)
+        return False
+    if work.found and not work.diff.fields:
+        _finish(work)
+        return False
     entry.node, entry.standing = work.node, None  # a write that is cut short leaves it in between
     step.board.note_zone(work.node)
     entry.claims = sorted({*entry.claims, *kind.all_claims(work)})
@@ -110,6 +109,8 @@ def _prepare(step: Effort, work: Work) -> bool:
 def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> None:
     released = {work.node.key for work in works if step.board.is_released(work.node)}
     verbs = {work.node.key: "updated" if work.entry.outputs else "created" for work in works}
+
+    closed = {work.node.key for work in works if not work.found and is_held_back(step.board, work.entry)}
 
     def begin(work: Work) -> None:
         if work.node.key in released:
@@ -128,7 +129,7 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
         work
         for work in works
         if not failures[work.node.key]
-        and work.node.key not in released
+        and work.node.key not in released | closed
         and any(not change.path.startswith(TAG_PATH) for change in work.diff.fields)
     ]
     failures.update(zip((work.node.key for work in updates), kind.update_all(scope, updates), strict=True))
@@ -137,7 +138,8 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
         if failure and is_denial(failure) and scope.now < step.created_at + _RIGHTS_LAG:
             failure = NotYet(explain(failure))
         if not failure:
-            _finish(work)
+            if work.node.key not in closed:
+                _finish(work)
             step.notes.append(f"{verbs[work.node.key]} {step.board.label(work.node)}")
         elif is_passing(failure) and Role.HOLDS_DATA in kind.roles:
             work.remember()

@@ -89,8 +89,14 @@ class Board:
             entry.node
             for entry in self.surplus()
             if entry.node.key == holder.key
+            or (self.plays(node, Role.GUARDS) and self._is_dropped(entry.node, holder))
             or (entry.parent == holder.identity and self.plays(entry.node, Role.ROUTES))
         ]
+
+    def _is_dropped(self, node: Node, holder: Node) -> bool:
+        """Whether the holder, being new, may be that node under another key."""
+        is_gone = self.plays(node, Role.TAKES_TRAFFIC) and node.key not in self.goal.nodes
+        return is_gone and not self.entry(holder).proven
 
     def note_zone(self, node: Node) -> None:
         published = self.kind(node).publication(node)

@@ -72,7 +72,10 @@ def _overrides_first(board: Board, works: dict[str, Work]) -> None:
         route = works[overrides.node.parent]
         old, new = route.diff.sources, route.diff.destinations
         takes_over = old and overrides.diff.destinations and (not new or old & overrides.diff.destinations)
-        shields = route.found and new and overrides.diff.turns_away
+        is_new = not route.found and any(
+            board.plays(works[k].node, Role.RECEIVES) for k in board.nodes[route.node.key].needs
+        )
+        shields = (new or is_new or route.diff.opens) and overrides.diff.turns_away
         if (takes_over or shields) and route.entry.pending and not route.diff.goes_first:
             route.entry.schedule([key])
 

@@ -43,6 +43,12 @@ def fates(board: Board, surplus: Sequence[Work]) -> Iterator[tuple[Work, Action]
             yield work, Action.RELEASE if board.is_released(node) else staying
 
 
+def guards_that_go(board: Board, works: Mapping[str, Work], surplus: Sequence[Work]) -> dict[str, str]:
+    """Of resources that nothing replaces, each with the key of one that has it."""
+    going = [w for w in surplus if w.is_ours and w.node.key not in works and not w.node.options.staged_for]
+    return {guard: work.node.key for work in going for guard in sorted(board.kind(work.node).guards(work))}
+
+
 def plan_departures(
     board: Board, surplus: Sequence[Work], survey: Survey, refusals: list[str], now: float
 ) -> Iterator[Change]:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
-from trimtab.engine.plan.departures import RELEASED, plan_departures
+from trimtab.engine.plan.departures import RELEASED, guards_that_go, plan_departures
 from trimtab.engine.plan.pairing import fresh_board, pair
 from trimtab.engine.plan.upkeep import plan_upkeep
 from trimtab.engine.plan.values import Goal, Plan, Survey
 from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import CLOUDFORMATION_TAG, Owner
-from trimtab.resources.kind import Role, Work
+from trimtab.resources.kind import Kind, Role, Work
 
 _EXACT_NAME = "it has an exact name, so replacement is impossible"
 _NOT_AS_MADE = "it is not as Trimtab made it; delete it, and it will be built again"
@@ -24,7 +24,8 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
         board.ledger.warn(f"{key}: it is released, so its spec has no effect; `trimtab adopt` takes it back")
     works, surplus = pair(board, survey)
     refusals: list[str] = []
-    changes = [change for work in works.values() for change in _plan_node(board, work, refusals)]
+    lost = guards_that_go(board, works, surplus)
+    changes = [change for work in works.values() for change in _plan_node(board, work, lost, refusals)]
     plan_cutovers(board, works, surplus)
     replaced = {change.resource for change in changes if change.action is Action.REPLACE}
     for change in plan_departures(board, surplus, survey, refusals, now):
@@ -62,7 +63,7 @@ def conflict_of(goal: Goal, work: Work) -> str | None:
     return work.diff.conflict
 
 
-def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change]:
+def _plan_node(board: Board, work: Work, lost: dict[str, str], refusals: list[str]) -> Iterator[Change]:
     kind, node, entry = board.kind(work.node), work.node, work.entry
     entry.parent = board.goal.nodes[node.parent].identity if node.parent else None
     entry.reopen()
@@ -70,7 +71,11 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
         entry.forget_setbacks()
 
     def change(action: Action, note: str | None = None) -> Change:
-        return Change(action, node.key, node.kind, node.name, work.diff.fields, note)
+        opening = work.diff.opens and action is not Action.CONFLICT
+        notes = [f"opens access: {', '.join(work.diff.opens)}"] * bool(opening) + [note] * bool(note)
+        return Change(
+            action, node.key, node.kind, node.name, work.diff.fields, "; ".join(map(str, notes)) or None
+        )
 
     def stop(reason: str, whole_plan: bool) -> Change:
         board.fail(node, reason, blocked=True)
@@ -94,14 +99,14 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
     if work.found:
         work.diff = kind.compare(work)
     else:
-        work.diff.compare({}, node.props)
+        work.diff = kind.diff_absent(work)
     if conflict := conflict_of(board.goal, work):
-        work.diff = Diff()
+        work.diff = Diff(turns_away=work.diff.turns_away)
         yield stop(conflict, False)
         return
     for note in work.diff.notes:
         board.ledger.warn(f"{node.key}: {note}")
-    if reason := _refusal(work):
+    if reason := _refusal(work) or _left_open(kind, work, lost):
         yield stop(reason, True)
         return
     if not existed:
@@ -134,6 +139,13 @@ def _refusal(work: Work) -> str | None:
         why = options.irreplaceable or (_EXACT_NAME if options.exact else _NOT_AS_MADE)
         return f"{', '.join(work.diff.immutable)} cannot be changed, and {why}"
     return work.diff.refusal
+
+
+def _left_open(kind: Kind, work: Work, lost: dict[str, str]) -> str | None:
+    """A new route may be one that goes, under another key."""
+    lacking = kind.unguarded(work) if lost else {}
+    reasons = (f"{lost[one]} goes, and has {one}; {lacking[one]}" for one in lost if one in lacking)
+    return next(reasons, None)
 
 
 def _would_lose_data(work: Work, vanished_unasked: bool) -> str | None:

@@ -38,15 +38,36 @@ def due(board: Board) -> dict[Stage, list[Node]]:
         if key in failed or key in done:
             continue
         if isinstance(entry.phase, Planned):
-            # Staging goes ahead of the route that it is attached to, which is waiting for it.
-            needs = node.after if key in board.ledger.staging else (*node.needs, *entry.gates)
-            # And a gate goes ahead of what it holds back.
-            if done.issuperset(need for need in needs if key not in board.entry(nodes[need]).gates):
-                shifts = entry.gates and board.plays(node, Role.ROUTES | Role.OVERRIDES)
-                stages.setdefault(Stage.SHIFT_TRAFFIC if shifts else kind.stage, []).append(node)
+            if done.issuperset(_awaited(board, node)):
+                stages.setdefault(Stage.SHIFT_TRAFFIC if _shifts(board, node) else kind.stage, []).append(
+                    node
+                )
         elif kind.wait_stage and node.parent not in unattachable:
             stages.setdefault(kind.wait_stage, []).append(node)
     return stages
+
+
+def _awaited(board: Board, node: Node) -> list[str]:
+    """The keys that must be settled before it is written."""
+    entry = board.entry(node)
+    # Staging goes ahead of the route that it is attached to, which is waiting for it.
+    needs = node.after if node.key in board.ledger.staging else (*node.needs, *entry.gates)
+    if board.plays(node, Role.ROUTES) and not entry.outputs:  # it is made closed, to hold its gates
+        needs = tuple(need for need in needs if need not in entry.gates)
+    # A gate goes ahead of what it holds back, once that exists.
+    holders = ((need, board.entry(board.goal.nodes[need])) for need in needs)
+    return [need for need, holder in holders if not (node.key in holder.gates and holder.outputs)]
+
+
+def _shifts(board: Board, node: Node) -> bool:
+    """A route that has never served, and waits only for its own overrides, moves no traffic."""
+    entry = board.entry(node)
+    moves = entry.proven or any(board.goal.nodes[gate].parent != node.key for gate in entry.gates)
+    return bool(entry.gates) and moves and board.plays(node, Role.ROUTES | Role.OVERRIDES)
+
+
+def is_held_back(board: Board, entry: Entry) -> bool:
+    return not all(isinstance(board.entry(board.goal.nodes[gate]).phase, Settled) for gate in entry.gates)
 
 
 def next_stage(board: Board) -> Stage | None:

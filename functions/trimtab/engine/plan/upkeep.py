@@ -39,7 +39,7 @@ def plan_upkeep(board: Board, works: dict[str, Work], surplus: list[Work]) -> It
         if standing.found:
             standing.diff = kind.compare(standing)
         else:
-            standing.diff.compare({}, standing.node.props)
+            standing.diff = kind.diff_absent(standing)
         fields = [change for change in standing.diff.fields if not change.path.startswith(TAG_PATH)]
         may_remove = holds_targets and work.entry.proven
         is_mending = fields and (may_remove or all(change.before is None for change in fields))

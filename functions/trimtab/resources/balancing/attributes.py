@@ -1,4 +1,4 @@
-"""Load balancer and target group attributes. Only those that a spec sets, or once set, are touched."""
+"""Attributes of load balancers, groups and listeners. Only what a spec sets, or once set, is touched."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -51,15 +51,24 @@ TARGET_GROUP_DEFAULTS = {
 _DETAILS = (".s3.bucket", ".s3.prefix", "stickiness.type", ".duration_seconds", ".cookie_name")
 
 
+def listener_defaults(work: Work) -> dict[str, str]:
+    headers = {
+        key: "" for key in work.claimed("attribute") if key.endswith((".header_name", ".header_value"))
+    }
+    return headers | {"routing.http.response.server.enabled": "true", "tcp.idle_timeout.seconds": "350"}
+
+
 def attribute_map(attributes: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     return {attribute["Key"]: attribute.get("Value", "") for attribute in attributes}
 
 
 def diff_attributes(diff: Diff, work: Work, defaults: Mapping[str, str]) -> None:
-    wanted = work.node.props["Attributes"]
+    wanted = work.node.props.get("Attributes", {})
     dropped = work.claimed("attribute") - wanted.keys()
     diff.compare(
-        work.held.props["Attributes"], {k: defaults[k] for k in dropped & defaults.keys()} | wanted, _PATH
+        work.held.props.get("Attributes", {}),
+        {k: defaults[k] for k in dropped & defaults.keys()} | wanted,
+        _PATH,
     )
     for key in sorted(dropped - defaults.keys()):
         if not key.endswith(_DETAILS):
@@ -70,5 +79,7 @@ def changed_attributes(work: Work) -> list[Any]:
     """The changed ones, with the rest of each one's family: AWS checks a family as a whole."""
     changed = work.diff.under(_PATH)
     families = {key.partition(".")[0] for key in changed}
-    related = {k: v for k, v in work.node.props["Attributes"].items() if k.partition(".")[0] in families}
+    related = {
+        k: v for k, v in work.node.props.get("Attributes", {}).items() if k.partition(".")[0] in families
+    }
     return [{"Key": key, "Value": value} for key, value in sorted((related | changed).items())]

@@ -9,11 +9,15 @@ from trimtab.resources.balancing.listener import Listener
 from trimtab.resources.balancing.listener_certificates import ListenerCertificates
 from trimtab.resources.balancing.load_balancer import LoadBalancer
 from trimtab.resources.balancing.rules import Rules
+from trimtab.resources.balancing.secrets import listener_secrets, secret_names
 from trimtab.resources.balancing.target_group import TargetGroup
 from trimtab.resources.balancing.targets import Targets
+from trimtab.resources.balancing.trust_stores import trust_stores
+from trimtab.resources.balancing.web_acl import WebAcl, web_acls
 from trimtab.resources.family import Drift, Family
 
 _ELB = "elasticloadbalancing"
+_ROTATIONS = {"secretsmanager": "PutSecretValue UpdateSecret*"}
 
 
 def _functions(entry: Entry) -> list[str]:
@@ -29,6 +33,7 @@ BALANCING = Family(
         Targets,
         Listener,
         ListenerCertificates,
+        WebAcl,
         Rules,
         ClassicLoadBalancer,
         ClassicListeners,
@@ -45,6 +50,9 @@ BALANCING = Family(
         "certificate": certificates.certificates,
         "load_balancer": lookups.load_balancers,
         "listener": lookups.listeners,
+        "listener_secret": listener_secrets,
+        "trust_store": trust_stores,
+        "web_acl": web_acls,
     },
     drift={
         LoadBalancer: Drift(
@@ -62,9 +70,12 @@ BALANCING = Family(
             },
             _functions,
         ),
-        Listener: Drift({_ELB: "DeleteListener ModifyListener* RemoveTags"}),
+        Listener: Drift({_ELB: "DeleteListener ModifyListener* RemoveTags", **_ROTATIONS}, secret_names),
+        WebAcl: Drift({"wafv2": "AssociateWebACL DisassociateWebACL"}),
         ListenerCertificates: Drift({_ELB: "RemoveListenerCertificates"}),
-        Rules: Drift({_ELB: "DeleteRule ModifyRule RemoveTags SetRulePriorities"}),
+        Rules: Drift(
+            {_ELB: "DeleteRule ModifyRule RemoveTags SetRulePriorities", **_ROTATIONS}, secret_names
+        ),
         ClassicLoadBalancer: Drift(
             {
                 _ELB: "ApplySecurityGroupsToLoadBalancer AttachLoadBalancerToSubnets ConfigureHealthCheck"

@@ -6,6 +6,7 @@ from trimtab.model.ownership import Owner
 from trimtab.resources.balancing.listener import describe_listeners
 from trimtab.resources.balancing.routing import weights
 from trimtab.resources.balancing.rules import describe_rules
+from trimtab.resources.balancing.sign_in import resendable, unfamiliar
 from trimtab.resources.base import Scope
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import ELBV2_TAGS
@@ -23,9 +24,9 @@ def prepare_forwards(scope: Scope, group: str, load_balancer: str) -> None:
             routes |= {rule["RuleArn"]: rule["Actions"] for rule in rules}
     in_the_way = [arn for arn, actions in routes.items() if _scatters_clients(actions, group)]
     for arn, tags in surviving_tags(scope.aws, ELBV2_TAGS, in_the_way).items():
-        if Owner.of(tags) != scope.owner:
+        if Owner.of(tags) != scope.owner or unfamiliar(routes[arn]):
             continue
-        actions = [_sticky(action) for action in routes[arn]]
+        actions = resendable([_sticky(action) for action in routes[arn]])
         if ":listener-rule/" in arn:
             scope.aws.elbv2.modify_rule(RuleArn=arn, Actions=actions)
         else:

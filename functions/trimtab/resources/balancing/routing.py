@@ -4,9 +4,26 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
-from trimtab.model.graph import Props, pick
+from trimtab.model.graph import Props
 from trimtab.model.names import bare_host, name_stem
+from trimtab.unmodelled import UNMODELLED
 
+OIDC = "AuthenticateOidcConfig"
+ACTION_CONFIGS = {
+    "forward": "ForwardConfig",
+    "redirect": "RedirectConfig",
+    "fixed-response": "FixedResponseConfig",
+    "authenticate-oidc": OIDC,
+    "authenticate-cognito": "AuthenticateCognitoConfig",
+    "jwt-validation": "JwtValidationConfig",
+}
+_LEFT_OUT = {
+    "SessionCookieName": "AWSELBAuthSessionCookie",
+    "Scope": "openid",
+    "SessionTimeout": 604800,
+    "OnUnauthenticatedRequest": "authenticate",
+}
+_NEVER_READ_BACK = ("ClientSecret", "UseExistingClientSecret")
 _REDIRECT_DEFAULTS = {
     "Protocol": "#{protocol}",
     "Host": "#{host}",
@@ -30,22 +47,35 @@ def receivers(actions: Sequence[Any]) -> set[str]:
     return {bare_host(arn) for arn, weight in weights(actions).items() if weight}
 
 
+def in_order(actions: Sequence[Any]) -> list[Any]:
+    return sorted(actions, key=lambda action: action.get("Order", 1))
+
+
+def sign_ins(actions: Sequence[Any]) -> list[Any]:
+    """All that a request has to pass before the action that routes it."""
+    return in_order(actions)[:-1]
+
+
 def plain_actions(actions: Sequence[Any]) -> list[Props]:
-    return [_plain_action(action) for action in sorted(actions, key=lambda action: action.get("Order", 1))]
+    return [_plain_action(action) for action in in_order(actions)]
 
 
 def _plain_action(action: Any) -> Props:
+    config = action.get(ACTION_CONFIGS.get(action["Type"], ""), {})
+    config = {name: value for name, value in config.items() if name not in (UNMODELLED, *_NEVER_READ_BACK)}
     if action["Type"] == "forward":
         sticky = action.get("ForwardConfig", {}).get("TargetGroupStickinessConfig", {})
         stickiness = {"stickiness": sticky.get("DurationSeconds")} if sticky.get("Enabled") else {}
         return {"forward": weights([action]), **stickiness}
     if action["Type"] == "redirect":
-        return {
-            "redirect": {k: v for k, v in action["RedirectConfig"].items() if _REDIRECT_DEFAULTS.get(k) != v}
-        }
+        return {"redirect": {k: v for k, v in config.items() if _REDIRECT_DEFAULTS.get(k) != v}}
     if action["Type"] == "fixed-response":
-        return {"fixed_response": {k: v for k, v in action["FixedResponseConfig"].items() if v}}
-    return pick(action, "Type")
+        return {"fixed_response": {k: v for k, v in config.items() if v}}
+    if "AdditionalClaims" in config:
+        config["AdditionalClaims"] = {
+            one["Name"]: [one["Format"], *sorted(one["Values"])] for one in config["AdditionalClaims"]
+        }
+    return {action["Type"]: {k: v for k, v in config.items() if v and _LEFT_OUT.get(k) != v}}
 
 
 def with_outside_weights(wanted: list[Any], held: Sequence[Any]) -> list[Any]:
@@ -87,7 +117,7 @@ def _forebears(wanted: list[str], held: list[str]) -> dict[str, str]:
 def same_actions(held: Sequence[Any], wanted: Sequence[Any], outside_weights: bool) -> bool:
     """A blue/green tool may also drop the idle group from the action altogether."""
     if outside_weights and weights(held).keys() < weights(wanted).keys():
-        return bool(weights(held))
+        return bool(weights(held)) and plain_actions(held)[:-1] == plain_actions(wanted)[:-1]
     return plain_actions(held) == plain_actions(wanted)
 
 

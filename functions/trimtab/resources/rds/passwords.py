@@ -8,13 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from botocore.exceptions import ClientError
-
 from trimtab.aws import Aws
 from trimtab.model.changes import Diff
 from trimtab.model.database_engines import dialect
 from trimtab.model.errors import Blocked
 from trimtab.model.graph import Props
+from trimtab.resources.failures import redacting
 from trimtab.resources.kind import Work
 from trimtab.resources.rds.secret import secret_fields
 from trimtab.resources.tagging import Tags
@@ -84,10 +83,5 @@ def password_fields(aws: Aws, props: Props, is_managed: bool = False) -> Iterato
     password = secret_fields(aws.secretsmanager.get_secret_value(SecretId=arn)).get("password")
     if problem := password_problem(password, props["Engine"]):
         raise Blocked(f"the secret {arn} will not do: {problem}")
-    try:
+    with redacting([str(password)]):
         yield {"MasterUserPassword": password} | ({"ManageMasterUserPassword": False} if is_managed else {})
-    except ClientError as error:
-        response: Any = error.response
-        message = response["Error"].get("Message", "").replace(str(password), "****")
-        cleaned: Any = {**response, "Error": {**response["Error"], "Message": message}, "message": message}
-        raise ClientError(cleaned, error.operation_name) from None

@@ -10,6 +10,7 @@ from moto.elbv2.ssl_policies import SSL_POLICIES
 from trimtab.sandbox.corrections import elbv2_lookup as find
 from trimtab.sandbox.corrections.acm import require_certificate
 from trimtab.sandbox.corrections.checks import at_most, require, within
+from trimtab.sandbox.corrections.elbv2_guards import checked_mutual_tls, with_its_secret
 from trimtab.sandbox.corrections.elbv2_routing import checked_actions
 from trimtab.sandbox.corrections.registry import Call, Json, after, before, instead
 
@@ -53,6 +54,8 @@ def _settings(call: Call, balancer: Any, current: Json) -> Json:
     if protocol == "HTTPS":
         require("AlpnPolicy" not in given, "Only a TLS listener takes an ALPN policy")
         settings.setdefault("MutualAuthentication", {"Mode": "off"})
+    if "MutualAuthentication" in given:
+        settings["MutualAuthentication"] = checked_mutual_tls(call, balancer, given["MutualAuthentication"])
     return settings
 
 
@@ -118,7 +121,7 @@ def a_change_keeps_omitted_fields_and_extra_certificates(call: Call) -> Json:
     settings = _settings(call, balancer, listener.settings)
     free = _on_port(balancer, settings["Port"]) in (None, listener)
     require(free, "A listener already exists on this port for this load balancer", "DuplicateListener")
-    wanted = call.params.get("DefaultActions") or _view(listener)["DefaultActions"]
+    wanted = call.params.get("DefaultActions") or [with_its_secret(one) for one in listener.default_actions]
     return _apply(call, balancer, listener, settings, _actions(call, balancer, settings, wanted, listener))
 
 

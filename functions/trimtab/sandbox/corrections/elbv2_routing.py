@@ -8,6 +8,7 @@ from moto.elbv2.models import FakeAction
 from trimtab.sandbox.corrections import elbv2_lookup as find
 from trimtab.sandbox.corrections.checks import at_most, configurable, require, within
 from trimtab.sandbox.corrections.elbv2_attributes import require_group_stickiness
+from trimtab.sandbox.corrections.elbv2_guards import expand_sign_ins, with_secret_apart
 from trimtab.sandbox.corrections.registry import Call, Json
 
 _ROUTING = ("forward", "redirect", "fixed-response")
@@ -39,7 +40,8 @@ def checked_actions(
     ordered.sort(key=lambda action: action["Order"])
     routes = [action["Type"] in _ROUTING for action in ordered]
     require(sum(routes) == 1 and routes[-1], "Give one forward, redirect or fixed-response action, last")
-    last = ordered[-1]
+    *checks, last = ordered
+    expand_sign_ins(checks, balancer, protocol, replacing)
     if last["Type"] == "forward":
         _expand_forward(last)
         _require_groups_to_fit(call, balancer, protocol, last)
@@ -52,7 +54,7 @@ def checked_actions(
         else:
             status = last.get("FixedResponseConfig", {}).get("StatusCode", "")
             require(re.fullmatch(r"[245]\d\d", status), "A fixed response needs a 2XX, 4XX or 5XX status")
-    return [FakeAction(action) for action in ordered]
+    return [with_secret_apart(action) for action in ordered]
 
 
 def _expand_forward(action: Json) -> None:
@@ -142,5 +144,8 @@ def _expand_condition(condition: Json) -> Json:
     require(values, f"A {field} condition needs a value")
     require(all(len(value) <= 128 for value in values), "A condition value is over 128 characters")
     if field == "host-header":
-        require(all("." in value for value in values), "A host must contain a '.'")
+        require(
+            all("." in value for value in expanded[_CONFIGS[field]].get("Values", [])),
+            "A host must contain a '.'",
+        )
     return {**expanded, **(config or plain)} if field in _WITH_PLAIN_VALUES else expanded

@@ -64,6 +64,9 @@ def a_rule_is_checked_and_counts_against_the_quota(call: Call) -> Json:
 def a_changed_rule_is_checked_and_relinks_its_groups(call: Call) -> Json:
     params, rule = call.params, _changeable(call, call.params["RuleArn"])
     listener, balancer = _parents(call, rule.listener_arn)
+    require(
+        not (params.get("ResetTransforms") and params.get("Transforms")), "Give transforms, or reset them"
+    )
     conditions = checked_conditions(params["Conditions"]) if params.get("Conditions") else rule.conditions
     if params.get("Actions"):
         rule.actions = checked_actions(

@@ -1,0 +1,87 @@
+"""Whether a change of rules would let requests around a sign-in."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trimtab.model.changes import Diff
+from trimtab.resources.balancing.overlaps import covers, may_overlap
+from trimtab.resources.balancing.routing import sign_ins, weights
+from trimtab.resources.balancing.rule_pairs import Pair, keeps_out, mark, matched
+from trimtab.resources.balancing.sign_in import SAY_SO, SIGN_IN, unfamiliar
+from trimtab.resources.kind import Work
+
+# Claims, each with the mark of a rule.
+STATED = "stated sign-in"  # the spec has said what its sign-in is, so it may also drop the rule
+GUARDED = "guarded"  # it has one, and must not come back without
+
+
+def guard_claims(pairs: Sequence[Pair]) -> dict[str, list[str]]:
+    return {
+        STATED: [mark(pair.wanted) for pair in pairs if pair.actions.is_stated],
+        GUARDED: [mark(pair.wanted) for pair in pairs if sign_ins(pair.actions.wanted)],
+    }
+
+
+def held_guards(work: Work) -> set[str]:
+    """One that the spec never mentioned may belong anywhere on another listener."""
+    guarded = [rule for rule in work.held.props["Rules"] if sign_ins(rule["Actions"])]
+    return {_named(rule) if mark(rule) in work.claimed(STATED) else SIGN_IN for rule in guarded}
+
+
+def lacking_guards(pairs: Sequence[Pair]) -> dict[str, str]:
+    new = [pair.wanted for pair in pairs if not pair.held and pair.actions.is_open]
+    return {guard: SAY_SO for rule in new for guard in (SIGN_IN, _named(rule))}
+
+
+def diff_guards(diff: Diff, work: Work, pairs: Sequence[Pair]) -> None:
+    defaults = (one.held.raw.default for one in (work, *work.predecessors))
+    default: list[Any] = next(filter(None, defaults), [])
+    for pair in pairs:
+        rule, before = matched(pair.wanted), pair.held or pair.replaced
+        diff.opens += [f"{rule} loses its sign-in"] * pair.actions.opens
+        diff.turns_away |= pair.actions.closes
+        diff.notes += [f"{rule} has a sign-in that is not in the spec, and that stays"] * bool(
+            pair.actions.kept
+        )
+        unknown = unfamiliar(pair.actions.held)
+        diff.notes += [f"{rule}: {one} is unknown to this release, and stays" for one in unknown]
+        if obstacle := pair.obstacle:
+            diff.refusal = f"{rule}: {obstacle}"
+        elif not pair.held and pair.actions.is_open and mark(pair.wanted) in work.claimed(GUARDED):
+            diff.conflict, diff.turns_away = f"{rule} had a sign-in when it was deleted; {SAY_SO}", True
+        elif pair.actions.is_open and sign_ins(default) and not (before and covers(before, pair.wanted)):
+            reason = f"{rule} would get around its listener's sign-in; {SAY_SO}"
+            if work.node.parent:
+                diff.refusal = reason
+            elif not work.node.options.staged_for:  # on a shared listener, each guest has a site of its own
+                diff.notes.append(f"{rule} does not get the sign-in of the listener's own action")
+    for rule, is_asked in _uncovered(work, pairs, default):
+        if is_asked:
+            diff.opens.append(f"{matched(rule)} is no longer behind a sign-in")
+        else:
+            diff.refusal = (
+                f"{matched(rule)} has a sign-in that is not in the spec, and would lose it; in an apply"
+                " of its own, first give that rule `authenticate`, or `authenticate: none`"
+            )
+    diff.opens += [
+        f"`prune` removes the rule at priority {rule['Priority']}, which keeps requests out"
+        for rule in work.held.raw.pruned
+        if keeps_out(rule)
+    ]
+
+
+def _uncovered(work: Work, pairs: Sequence[Pair], default: list[Any]) -> Iterator[tuple[Any, bool]]:
+    """Rules with a sign-in whose requests would reach a forward with none, and whether that is asked."""
+    falls_open = bool(weights(default)) and not sign_ins(default)
+    unguarded = [p.wanted for p in pairs if weights(p.actions.wanted) and not sign_ins(p.actions.wanted)]
+    for holder in (work, *work.predecessors):
+        for rule in (one for one in holder.held.props["Rules"] if sign_ins(one["Actions"])):
+            heirs = (p for p in pairs if rule in (p.held, p.replaced) or sign_ins(p.actions.wanted))
+            if not any(covers(pair.wanted, rule) for pair in heirs) and (
+                falls_open or any(may_overlap(rule, one) for one in unguarded)
+            ):
+                yield rule, mark(rule) in holder.claimed(STATED)
+
+
+def _named(rule: Any) -> str:
+    return f"{SIGN_IN} for {matched(rule)}"
