@@ -17,6 +17,7 @@ class Cursor:
     revision: int
     cause: str  # the action that started the run; or "resync", "drift" or "handover"
     repair: bool = False  # the revision had converged before, so any change is drift
+    repeats: bool = False  # a deploy of what is wanted already, which has no revision to speak for it
     retired: bool = False
     waited: dict[str, int] = field(default_factory=dict)  # seconds by state; deadlines count these
     outcome: str | None = None  # set when a step ends the run early

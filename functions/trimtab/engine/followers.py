@@ -38,11 +38,16 @@ def follow(context: Context, name: str, lookups: Iterable[Lookup], facts: Mappin
 
 
 def pointers_at(context: Context, name: str) -> list[Pointer]:
-    """What its followers and guests have made, with what each thing uses."""
+    """What its followers and guests have made or are about to, with what each thing uses."""
     watchers, pointers = context.store.watches.watchers(_watch(name)), []
     for other in sorted({watcher.removeprefix(_GUEST) for watcher in watchers} - {name}):
-        head = context.store.deployments.get(other)
-        for entry in head.ledger().entries.values() if head else ():
+        if not (head := context.store.deployments.get(other)):
+            continue
+        if head.wanted and head.wanted.number > head.planned:  # it will go by what it looked up on arrival
+            facts = context.store.history.intent(other, head.wanted.digest).facts
+            what = f"the waiting revision {head.wanted.number}"
+            pointers.append(Pointer(other, what, 0, mentions(list(facts.values())), other in watchers))
+        for entry in head.ledger().entries.values():
             node = entry.node
             record = KINDS[node.kind].publication(node)
             handles = {*mentions([node.props, entry.standing]), *entry.takeover.leaving}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trimtab.model.errors import LeaseLost
+from trimtab.model.graph import present
 from trimtab.model.installation import SORT_KEY
 from trimtab.model.ledger import Ledger
 from trimtab.model.revisions import Order, Revision
@@ -29,6 +30,7 @@ _PLAIN_ATTRIBUTES = (
     "lease_until",
     "busy_until",
     "again",
+    "deploy_again",
     "request_id",
     "writing",
     "wrote_at",
@@ -55,6 +57,7 @@ class Head:
     lease_until: float = 0
     busy_until: float = 0  # a step of the holder may be running until then
     again: bool = False  # a request came in while the lease was held
+    deploy_again: str | None = None  # the id of one such that was a deploy
     writing: bool = False  # a step has begun to write to AWS, and has not said that it has stopped
     wrote_at: float = 0  # when the last one stopped
 
@@ -119,9 +122,9 @@ class Deployments:
         """Writes attributes of Head, and `ledger`. Raises LeaseLost."""
         return self._fenced(name, holder, changes)
 
-    def ask_again(self, name: str, holder: str) -> bool:
+    def ask_again(self, name: str, holder: str, deploy: str | None = None) -> bool:
         """Has the holder start another run when it ends. False if it already has ended."""
-        return self._try(name, {"again": True}, _HELD, holder=holder) is not None
+        return self._try(name, present(again=True, deploy_again=deploy), _HELD, holder=holder) is not None
 
     def release(self, name: str, holder: str) -> Head:
         """Frees the lease. The result shows, atomically, whether more was asked for meanwhile."""

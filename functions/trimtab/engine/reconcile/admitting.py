@@ -8,12 +8,12 @@ from trimtab.engine.cursor import Cursor, Step, done
 from trimtab.engine.reconcile import lease
 from trimtab.engine.reconcile.intents import read_spec, requested
 from trimtab.engine.reconcile.proposing import ORDERED, Proposal, next_revision, prepare
-from trimtab.engine.reconcile.publishing import answer, withdraw
+from trimtab.engine.reconcile.publishing import answer, ended_badly, withdraw
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import iso
 from trimtab.model.errors import BadInput, TryAgain
 from trimtab.model.requests import Request
-from trimtab.model.revisions import Order
+from trimtab.model.revisions import Order, Revision
 from trimtab.spec.root import Spec
 from trimtab.store.deployments import Head
 
@@ -46,7 +46,7 @@ def admit(context: Context, arrival: Arrival) -> Step:
         if request.dry_run:
             return done(_preview(context, head, arrival, spec))
         if head.order.has_seen(arrival.id) and head.wanted:
-            return take_lease(context, Cursor(name, head.wanted.number, request.action))
+            return _seen_before(context, head, head.wanted, arrival)
         last_arrival = head.wanted.admitted_at if head.wanted else 0
         head.order = head.order.believable(arrival.time, context.clock(), last_arrival)
         arrival = _without_late_targets(head.order, arrival)
@@ -59,6 +59,7 @@ def admit(context: Context, arrival: Arrival) -> Step:
             name, proposal.revision.number, request.cause if request.action == "reconcile" else request.action
         )
         cursor.request_id, cursor.waited = arrival.id, request.waited
+        cursor.repeats = request.action == "deploy" and not compiled
         cursor.warnings = list(compiled.warnings if compiled else ())
         if request.expect:
             cursor.expect, cursor.proposal = request.expect, proposal.to_json()
@@ -67,9 +68,25 @@ def admit(context: Context, arrival: Arrival) -> Step:
     raise TryAgain(f"many requests for {name} arrived at once")
 
 
+def _seen_before(context: Context, head: Head, wanted: Revision, arrival: Arrival) -> Step:
+    """A second delivery, or a retry of this step. It never gets another outcome than the first did."""
+    cursor = Cursor(head.name, wanted.number, arrival.request.action, request_id=arrival.id)
+    if head.request_id == arrival.id:
+        context.store.history.record(head.name, wanted, request_id=arrival.id)  # the first try may have died
+        return take_lease(context, cursor)
+    rows = context.store.history.revisions(head.name)
+    if not (row := next((one for one in rows if one["request_id"] == arrival.id), None)):
+        return take_lease(context, cursor)  # it made no revision of its own
+    if row["outcome"] == "refused":
+        return ended_badly(head.name, row["number"], "refused", [row["reason"]])
+    reason = f"it has been seen before, and made revision {row['number']}"
+    return done(cursor.result("ignored") | {"revision": row["number"], "reason": reason})
+
+
 def take_lease(context: Context, cursor: Cursor) -> Step:
+    ask_again = cursor.cause != "resync" and not cursor.proposal
     taken = lease.acquire(
-        context, cursor.deployment, ask_again=cursor.cause != "resync" and not cursor.proposal
+        context, cursor.deployment, ask_again, cursor.request_id if cursor.repeats else None
     )
     if isinstance(taken, Head):
         seconds = lease.unsettled_for(context, taken)

@@ -9,6 +9,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step
 from trimtab.engine.plan.values import Plan
 from trimtab.engine.reconcile.onward import go_on, held_up, leave_for, renew
+from trimtab.engine.reconcile.overtaken import rebase_targets
 from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.engine.reconcile.run import Run
@@ -30,16 +31,18 @@ def plan_step(context: Context, cursor: Cursor) -> Step:
         return cursor.end("superseded")
     cursor.revision = revision.number
     cursor.repair = revision.number == head.announced and not revision.tombstone
+    # This run answers whoever has asked for another, even by being held up; but not by being refused.
+    answering, deploy = head.again and not proposal, None if proposal else head.deploy_again
+    if answering:
+        head = context.store.deployments.save(head.name, context.execution, again=None, deploy_again=None)
     if stop := held_up(context, head, cursor):
         return stop
-    # This plan answers whoever has asked for another run, unless it is refused.
-    answering = head.again and not proposal
-    if answering:
-        head = context.store.deployments.save(head.name, context.execution, again=None)
+    if deploy and revision.number <= head.planned and not revision.tombstone:
+        cursor.request_id, cursor.cause = cursor.request_id if cursor.asked_for else deploy, "deploy"
     if head.status.get("published_by") == context.execution:  # an earlier try's verdict
         del head.status["published_by"]
     run, began = Run.open(context, head, revision), context.clock()
-    plan = run.plan("again" if cursor.surveyed_at else cursor.cause)
+    plan = run.plan("again" if cursor.surveyed_at and not deploy else cursor.cause)
     if proposal:
         if plan.hash != cursor.expect:
             now = f"the plan is now {plan.hash}, and not {cursor.expect}"
@@ -47,10 +50,14 @@ def plan_step(context: Context, cursor: Cursor) -> Step:
         if not proposal.commit(context, head):
             return cursor.end("outdated", "another request came first")
     cursor.expect = cursor.proposal = None
-    if plan.refusals and (revision.number > head.planned or revision.tombstone):
+    if plan.refusals and revision.number > head.planned:
         if answering:
-            context.store.deployments.ask_again(head.name, context.execution)
-        return cursor.end("refused" if revision.number > head.planned else "blocked", *plan.refusals)
+            context.store.deployments.ask_again(head.name, context.execution, deploy)
+        if not proposal and rebase_targets(context, head, plan.refusals):
+            return cursor.to("Plan", ["the spec that it waited behind is refused"])
+        return cursor.end("refused", *plan.refusals)
+    if plan.refusals and revision.tombstone:
+        return cursor.end("blocked", *plan.refusals)
     return _begin(run, cursor, plan, began)
 
 

@@ -20,7 +20,7 @@ class Taken:
     ending: bool  # the holder has ended, but its last step may still be writing
 
 
-def acquire(context: Context, name: str, ask_again: bool = False) -> Head | Taken:
+def acquire(context: Context, name: str, ask_again: bool = False, deploy: str | None = None) -> Head | Taken:
     """With `ask_again`, a holder that keeps the lease is told to start another run when it ends."""
     deployments = context.store.deployments
     dead_holder = None
@@ -31,7 +31,7 @@ def acquire(context: Context, name: str, ask_again: bool = False) -> Head | Take
         if not head or not head.holder:
             continue
         if is_running(context, head.holder):
-            if not ask_again or deployments.ask_again(name, head.holder):
+            if not ask_again or deployments.ask_again(name, head.holder, deploy):
                 return Taken(head.holder, ending=False)
         elif head.busy_until > context.clock():
             return Taken(head.holder, ending=True)

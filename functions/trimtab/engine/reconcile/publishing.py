@@ -9,6 +9,7 @@ from trimtab.engine.reconcile.overtaken import standing_before
 from trimtab.engine.reconcile.proposing import Proposal
 from trimtab.model.clock import iso
 from trimtab.model.errors import LeaseLost
+from trimtab.model.graph import present
 from trimtab.model.ledger import Ledger
 from trimtab.model.revisions import Revision
 from trimtab.resources.watching import watched_names
@@ -63,7 +64,15 @@ def _record(context: Context, head: Head, cursor: Cursor) -> Head:
     ledger, store = head.ledger(), context.store
     revision = head.wanted if head.wanted and head.wanted.number == cursor.revision else None
     problems = cursor.reasons or ([] if cursor.outcome else brief(list(ledger.problems.values()), 2000))
-    outcome = (cursor.outcome or _outcome(revision, ledger)) if revision else "superseded"
+    # An earlier try of this step may have died just after falling back.
+    fell_back = cursor.outcome == "refused" and (head.wanted.number if head.wanted else 0) < cursor.revision
+    outcome = (
+        (cursor.outcome or _outcome(revision, ledger))
+        if revision
+        else "refused"
+        if fell_back
+        else "superseded"
+    )
     status: dict[str, Any] = {key: value for key, value in head.status.items() if key not in _OF_ONE_RUN} | {
         "state": outcome,
         "revision": cursor.revision,
@@ -78,7 +87,14 @@ def _record(context: Context, head: Head, cursor: Cursor) -> Head:
         "outputs": {} if outcome == "destroyed" else head.status.get("outputs", {}),
         "updated_at": iso(context.clock()),
     }
-    _announce(context, cursor, status, ledger)
+    if not fell_back:
+        # Whoever made the revision awaits this event, whatever has set it going again.
+        sender = (
+            head.request_id
+            if revision and cursor.cause in ("resume", "reconcile") and not cursor.repair
+            else None
+        )
+        _announce(context, cursor, status | present(request_id=sender), ledger)
     if revision and not cursor.repair and outcome != "paused":
         ending = {"outcome": outcome, "reason": "\n".join(problems) or None}
         ending |= {"ended_at": status["updated_at"], "run_cause": cursor.cause}
@@ -92,7 +108,10 @@ def _record(context: Context, head: Head, cursor: Cursor) -> Head:
     if outcome == "destroyed":
         status.pop("settings", None)
     if outcome == "refused":
-        status["in_force"] = _fall_back(context, head, ledger) or cursor.revision
+        wanted = head.wanted if fell_back else _fall_back(context, head)
+        is_destroyed = wanted == head.converged and not ledger.entries
+        is_finished = wanted and (wanted.number == head.announced or is_destroyed)
+        status["in_force"] = wanted.number if wanted and is_finished else cursor.revision  # or a run follows
     announced = cursor.revision if outcome == "converged" else head.announced
     return store.deployments.save(
         head.name,
@@ -110,17 +129,18 @@ def _request_id(head: Head, cursor: Cursor, is_wanted: bool) -> str | None:
     return cursor.request_id if is_its_own else head.request_id or cursor.request_id
 
 
-def _fall_back(context: Context, head: Head, ledger: Ledger) -> int | None:
-    """Nothing has changed, so the revision before is in force again, for repairs too.
-
-    Returns its number if it has nothing left to do. Otherwise it is handed on to a new run.
-    """
+def _fall_back(context: Context, head: Head) -> Revision | None:
+    """Nothing has changed, so the revision before is in force again, for repairs too."""
     assert head.wanted
-    before = [(None, None), (None, None), *standing_before(context, head, head.wanted.number)]
-    (fallback, _), (wanted, request_id) = before[-2:]
+    # Format 1's first release kept no ids, and forgot for good what its head no longer named.
+    standing = [
+        (one, request_id)
+        for one, request_id in standing_before(context, head, head.wanted.number)
+        if request_id or one == head.fallback or one.number <= head.planned
+    ]
+    (fallback, _), (wanted, request_id) = [(None, None), (None, None), *standing][-2:]
     context.store.deployments.admit(head, wanted=wanted, fallback=fallback, request_id=request_id)
-    is_destroyed = wanted == head.converged and not ledger.entries
-    return wanted.number if wanted and (wanted.number == head.announced or is_destroyed) else None
+    return wanted
 
 
 def _outcome(revision: Revision, ledger: Ledger) -> str:
@@ -171,8 +191,11 @@ def _result(cursor: Cursor, status: dict[str, Any]) -> dict[str, Any]:
 def _ending(context: Context, cursor: Cursor, status: dict[str, Any], successor: str | None) -> Step:
     outcome = status["state"]
     if outcome in _ERRORS and (outcome != "paused" or cursor.asked_for):
-        error, verdict = _ERRORS[outcome]
-        heading = f"{cursor.deployment} revision {status['revision']} {verdict}:"
-        return failed(error, "\n".join([heading, *status["problems"]]))
+        return ended_badly(cursor.deployment, status["revision"], outcome, status["problems"])
     result = _result(cursor, status) | ({"continued_in": successor} if successor else {})
     return done(context.store.reports.fit(result, context.clock()))
+
+
+def ended_badly(name: str, revision: int, outcome: str, problems: list[str]) -> Step:
+    error, verdict = _ERRORS[outcome]
+    return failed(error, "\n".join([f"{name} revision {revision} {verdict}:", *problems]))

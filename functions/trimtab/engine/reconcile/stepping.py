@@ -27,6 +27,7 @@ _DEADLINES = {
 }
 _WRITE_DEADLINE = 600  # for throttling and eventual consistency to pass
 _PLAN_AGAIN_AFTER = 900  # seconds; a run that waits keeps every repair out
+_DEATHS, _MOST_DEATHS = "deaths", 3  # counted among the waits, which outlast a hand-over
 MAX_STEPS = 500  # of one execution, whose history holds 25,000 events
 
 
@@ -36,6 +37,10 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
         return cursor.end("superseded")
     if stop := held_up(context, head, cursor):
         return stop
+    if head.writing:  # the last try died, and a pause would give the next a fresh count of retries
+        cursor.waited[_DEATHS] = cursor.waited.get(_DEATHS, 0) + 1
+        if cursor.waited[_DEATHS] >= _MOST_DEATHS:
+            return cursor.end("failed", f"{stage}: the step died {_MOST_DEATHS} times in a row; see its log")
     if seconds := lease.unsettled_for(context, head):
         return cursor.pause(stage, [lease.SETTLING], seconds)
     if cursor.steps > MAX_STEPS:
@@ -45,6 +50,7 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     is_slow = stage.only_waits or stage is Stage.RETIRE
     if is_slow and (head.again or now > cursor.surveyed_at + _PLAN_AGAIN_AFTER):
         return cursor.to("Plan", ["looking at everything again"])
+    cursor.waited.pop(_DEATHS, None)  # this is kept only if the step returns
     run = Run.open(context, head, head.wanted)
     run.created_at = cursor.created_at
     if cursor.upkeep:
