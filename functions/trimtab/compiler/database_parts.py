@@ -66,7 +66,7 @@ class Site:
         is_rekeyed = database.kms_key and database.restore and not database.restore.point_in_time_of
         starts_tuned = database.restore and (database.parameters or database.cluster_parameters)
         fixed = present(
-            identifier=self.identifier,
+            identifier=database.member_of or self.identifier,  # what holds the data
             source_region=self.source_region,
             engine=database.engine,
             encrypted=None if is_rekeyed else self.encrypted,

@@ -1,10 +1,11 @@
-"""Databases: an instance, a read replica, or an Aurora cluster with its members."""
+"""Databases: an instance, a read replica, an Aurora cluster, or a member of someone else's."""
 
+import json
 from dataclasses import replace
 
 from trimtab.compiler.builder import Builder
 from trimtab.compiler.database_parts import Site, add_network, add_parameter_group, add_password
-from trimtab.model.database_engines import DEFAULT_USERNAME, ON_DELETE_TAG, default_port, dialect
+from trimtab.model.database_engines import DEFAULT_USERNAME, ON_DELETE_TAG, SERVERLESS, default_port, dialect
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.options import Options
 from trimtab.spec.databases import Database
@@ -21,21 +22,30 @@ def _add_database(builder: Builder, name: str) -> None:
     if name in builder.databases:
         return
     site = Site(builder, name)
-    database, key = site.database, site.key
+    database = site.database
+    if database.member_of:
+        _add_node(site, _guest(site, database.member_of), {})
+        _publish(site)
+        return
     if source := site.source:
         _add_database(builder, source.name)
         _check_against_source(site, source)
-    if database.instance_class == "db.serverless":
-        builder.refuse(f"{site.path}.instance_class", "Aurora Serverless is not supported; give a class")
     port = database.port or default_port(database.engine)
     props = _common(site, port) | add_network(site, port) | add_password(site) | _origin(site)
     group = add_parameter_group(site, "parameters")
     if database.is_cluster:
-        props |= _cluster(database, group, add_parameter_group(site, "cluster_parameters"))
+        props |= _cluster(database, group, add_parameter_group(site, "cluster_parameters")) | _scaling(site)
     else:
         props |= _instance(database, group or _inherited_group(site))
-    # A default that cannot change later is used at creation, and never compared.
     defaults = {field: value for field, value in _first_defaults(site).items() if field not in props}
+    _add_node(site, props, defaults)
+    _add_members(site, group)
+    _publish(site)
+
+
+def _add_node(site: Site, props: Props, defaults: Props) -> None:
+    """`defaults` cannot change later, so they are used at creation and never compared."""
+    builder, database, key = site.builder, site.database, site.key
     options = Options(
         irreplaceable=_IRREPLACEABLE,
         protected=bool(database.deletion_protection),
@@ -47,8 +57,6 @@ def _add_database(builder: Builder, name: str) -> None:
     kind = "db_cluster" if database.is_cluster else "db_instance"
     node = builder.node(key, kind, site.identifier, props | defaults, options=options, region=site.region)
     builder.nodes[key] = replace(node, tags=node.tags | {ON_DELETE_TAG: database.on_delete})
-    _add_members(site, group)
-    _publish(site)
 
 
 def _common(site: Site, port: int) -> Props:
@@ -91,6 +99,57 @@ def _cluster(database: Database, member_group: Ref | None, group: Ref | None) ->
         DBClusterParameterGroupName=group,
         DBInstanceParameterGroupName=member_group,  # a major upgrade moves the members to it
         StorageType=database.storage_type or "aurora",
+    )
+
+
+def _scaling(site: Site) -> Props:
+    database = site.database
+    if not (scaling := database.serverless):
+        return {}
+    site.ask("db_capacity", json.dumps([scaling.min, scaling.max]), "serverless", _version_question(site))
+    if SERVERLESS not in map(database.class_of, database.members.values()):
+        site.builder.warnings.append(
+            f"{site.path}.serverless: every member has a fixed class; remove instance_class,"
+            f" or give a member the class {SERVERLESS}"
+        )
+    configuration = present(
+        MinCapacity=scaling.min,
+        MaxCapacity=scaling.max,
+        SecondsUntilAutoPause=None if scaling.min else scaling.pause_after,
+    )
+    return {"ServerlessV2ScalingConfiguration": configuration}
+
+
+def _version_question(site: Site) -> str:
+    database = site.database
+    question = present(
+        identifier=site.identifier,
+        engine=database.engine,
+        version=database.engine_version,
+        is_copy=bool(database.restore),
+    )
+    return json.dumps(question, sort_keys=True)
+
+
+def _guest(site: Site, cluster: str) -> Props:
+    """A member of a cluster that is not ours. Nothing here may reach the cluster's own settings."""
+    builder, database = site.builder, site.database
+    question = {"engine": database.engine, "class": database.instance_class, "name": site.identifier}
+    question |= vars(builder.owner)
+    host = site.ask("db_host_cluster", cluster, "member_of", json.dumps(question, sort_keys=True))
+    if host and host["is_empty"]:
+        builder.warnings.append(
+            f"{site.path}.member_of: {cluster} has no member, so this becomes its writer,"
+            " and Trimtab does not delete a writer"
+        )
+    return present(
+        DBClusterIdentifier=cluster,
+        Engine=database.engine,
+        DBInstanceClass=database.instance_class,
+        DBParameterGroupName=add_parameter_group(site, "parameters"),
+        PromotionTier=database.promotion_tier,
+        PubliclyAccessible=database.publicly_accessible,
+        PreferredMaintenanceWindow=database.maintenance_window,
     )
 
 
@@ -161,7 +220,7 @@ def _add_members(site: Site, group: Ref | None) -> None:
         props = present(
             DBClusterIdentifier=Ref(site.key, "name"),
             Engine=database.engine,
-            DBInstanceClass=member.instance_class or database.instance_class,
+            DBInstanceClass=database.class_of(member),
             DBParameterGroupName=group,
             PromotionTier=1 if member.promotion_tier is None else member.promotion_tier,
             PubliclyAccessible=database.publicly_accessible,

@@ -44,7 +44,7 @@ _INSTANCE: Table = {
 }
 _CLUSTER: Table = {
     **_DATABASE,
-    **same("Port", "VpcSecurityGroupIds", "DatabaseName"),
+    **same("Port", "VpcSecurityGroupIds", "DatabaseName", "ServerlessV2ScalingConfiguration"),
     **same("DBClusterParameterGroupName", "DBInstanceParameterGroupName"),
     **same("SnapshotIdentifier", "SourceDBClusterIdentifier"),
     "RestoreToTime": lambda time: {"RestoreToTime": _in_zulu(time)},
@@ -70,6 +70,11 @@ def _instance(stack: Stack, node: Node) -> None:
     properties["ApplyImmediately"] = database.apply_immediately
     if not database.is_cluster:
         properties = present(DBInstanceIdentifier=database.name) | properties
+    if database.member_of:
+        stack.notes.append(
+            f"{stack.path(node)}.member_of: CloudFormation deletes a member even while it is the writer"
+        )
+    elif not database.is_cluster:
         properties["AllowMajorVersionUpgrade"] = database.allow_major_version_upgrade
     if database.restore:
         properties = _without(properties, *_INHERITED, "KmsKeyId")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 ON_DELETE_TAG = "trimtab:on-delete"  # a stored format: retain, snapshot or delete
 DEFAULT_USERNAME = "dbadmin"  # no engine reserves it
+SERVERLESS = "db.serverless"  # the class of a member that scales within its cluster's range
 
 _PORTS = {"postgres": 5432, "mysql": 3306, "mariadb": 3306, "oracle": 1521, "sqlserver": 1433}
 

@@ -2,7 +2,7 @@
 
 import re
 
-from trimtab.model.database_engines import dialect, gp3_of
+from trimtab.model.database_engines import SERVERLESS, dialect, gp3_of
 from trimtab.spec.check_ingress import check_rule_count, check_sources
 from trimtab.spec.checking import Place, check, distinct, either, exactly_one, forbid, refer
 from trimtab.spec.databases import Database
@@ -27,21 +27,83 @@ _LICENCES = {
 }
 _INSTANCE_ONLY = ("storage_gb", "max_storage_gb", "iops", "storage_throughput")
 _FROM_THE_SOURCE = ("database_name", "username")
+# All that a member of someone else's cluster has a say in.
+_OF_A_GUEST = (
+    *("name", "engine", "instance_class", "member_of", "promotion_tier", "tags", "publicly_accessible"),
+    *("maintenance_window", "apply_immediately", "parameter_family", "parameters", "on_delete"),
+)
 
 
 @check
 def check_databases(spec: Spec, at: Place) -> None:
     databases = [(database, at[name]) for name, database in spec.databases.items()]
     for database, place in databases:
-        for each in (_shape, _storage, _database_name, _username, _settings, _windows, _restore):
-            each(database, place)
-        _ingress(spec, database, place)
-        _replica(spec, database, place)
+        _database(spec, database, place)
     distinct(databases, lambda it: it.name and (it.name, it.region), "name", "rename one")
 
 
 @check
+def _database(spec: Spec, database: Database, at: Place) -> None:
+    _windows(database, at)
+    if database.member_of:
+        _guest(spec, database, at)
+        return
+    forbid(database, at, ["promotion_tier"], "a database without member_of", "set it under members")
+    for each in (_shape, _classes, _capacity, _storage, _database_name, _username, _settings, _restore):
+        each(database, at)
+    _ingress(spec, database, at)
+    _replica(spec, database, at)
+
+
+@check
+def _guest(spec: Spec, database: Database, at: Place) -> None:
+    others = [field for field in Database.model_fields if field not in _OF_A_GUEST]
+    forbid(database, at, others, "a member of an existing cluster", "its owner sets this; remove it")
+    if not database.instance_class:
+        at["instance_class"].refuse("is required", f"give one such as db.r7g.large, or {SERVERLESS}")
+    if not database.engine.startswith("aurora"):
+        at["engine"].refuse("only an Aurora cluster takes members", "give its engine, or use replica_of")
+    if database.on_delete == "snapshot":
+        at["on_delete"].refuse(
+            "RDS takes no snapshot of a member", "use delete: the data stays in the cluster"
+        )
+    for name, other in spec.databases.items():
+        if other.name == database.member_of and other.is_cluster:
+            at["member_of"].refuse("names a cluster of this spec", f"add to the members of {name} instead")
+
+
+@check
+def _classes(database: Database, at: Place) -> None:
+    if database.serverless:
+        return
+    alternative = ", or `serverless: {min: 0.5, max: 4}`" * database.is_cluster
+    if not database.instance_class:
+        at["instance_class"].refuse("is required", f"add `instance_class: db.t4g.medium`{alternative}")
+    members = [(member.instance_class, at["members"][name]) for name, member in database.members.items()]
+    for instance_class, place in [(database.instance_class, at), *members]:
+        if instance_class == SERVERLESS:
+            hint = "add `serverless: {min: 0.5, max: 4}` to the database"
+            place["instance_class"].refuse(
+                f"{SERVERLESS} needs a range of capacity",
+                hint if database.is_cluster else "only Aurora has one; give a class such as db.t4g.medium",
+            )
+
+
+@check
+def _capacity(database: Database, at: Place) -> None:
+    if not (scaling := database.serverless):
+        return
+    at = at["serverless"]
+    if scaling.min:
+        forbid(scaling, at, ["pause_after"], "a cluster that never pauses", "set min: 0, or remove it")
+    if scaling.max < (least := max(1, scaling.min)):
+        at["max"].refuse("is too low", f"give at least {least:g}")
+
+
+@check
 def _ingress(spec: Spec, database: Database, at: Place) -> None:
+    if not database.subnets:
+        at["subnets"].refuse("is required", "list subnets in two zones, like [private-a, private-b]")
     distinct(at["subnets"].each(database.subnets), lambda it: it, "subnet", "give subnets in two zones")
     check_sources(spec, database.allow_from, at["allow_from"])
     check_rule_count(database.allow_from, 1, at["allow_from"])
@@ -50,7 +112,8 @@ def _ingress(spec: Spec, database: Database, at: Place) -> None:
 @check
 def _shape(database: Database, at: Place) -> None:
     if not database.is_cluster:
-        forbid(database, at, ("members", "cluster_parameters"), database.engine, "only Aurora has this")
+        fields = ("members", "cluster_parameters", "serverless")
+        forbid(database, at, fields, database.engine, "only Aurora has this")
         return
     forbid(database, at, _INSTANCE_ONLY, "Aurora", "its storage grows by itself; remove it")
     if database.multi_az:

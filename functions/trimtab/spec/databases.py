@@ -1,16 +1,33 @@
 """RDS instances, Aurora clusters and read replicas."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
+from trimtab.model.database_engines import SERVERLESS
+from trimtab.model.durations import Duration
 from trimtab.spec.base import Model
 from trimtab.spec.ingress import Source
-from trimtab.spec.values import Name, Number, Port, Region, Setting, Version, Word, between, matching
+from trimtab.spec.values import (
+    Name,
+    Number,
+    Port,
+    Region,
+    Setting,
+    TagKey,
+    TagValue,
+    Version,
+    Word,
+    between,
+    matching,
+)
 
 MAX_MEMBERS = 16
+_MAX_CAPACITY = 256
+_HALVES = r"[0-9]{1,3}(\.[05]0*)?|\.50*"
 
 Engine = Literal[
     "postgres",
@@ -39,6 +56,10 @@ def _numbered_members(members: Any) -> Any:
     return dict.fromkeys(str(number + 1) for number in range(int(members)))
 
 
+def _is_cluster(engine: str, member_of: str | None) -> bool:
+    return engine.startswith("aurora") and not member_of
+
+
 def _restore_time(time: str) -> str:
     if time.lower() == "latest":
         return "latest"
@@ -49,6 +70,12 @@ def _restore_time(time: str) -> str:
     except (ValueError, OverflowError):
         pass
     raise ValueError(f"{time!r} is not a time with a zone; write latest, or 2026-01-31T09:00:00Z")
+
+
+def _capacity(value: Any) -> float:
+    if not re.fullmatch(_HALVES, str(value).strip()) or float(value) > _MAX_CAPACITY:
+        raise ValueError(f"{value!r} is not a capacity; use 0 to {_MAX_CAPACITY}, in steps of 0.5")
+    return float(value)
 
 
 _TIME = r"([01][0-9]|2[0-3]):[0-5][0-9]"
@@ -72,13 +99,39 @@ MaintenanceWindow = Annotated[
     matching(f"{_DAY_AND_TIME}-{_DAY_AND_TIME}", "a weekly window", "write it like sun:06:00-sun:07:00"),
 ]
 Gigabytes = Annotated[Number, between(20, 262144)]
+Tier = Annotated[Number, between(0, 15)]
+Capacity = Annotated[
+    float,
+    BeforeValidator(_capacity),
+    WithJsonSchema(
+        {
+            "type": ["number", "string"],
+            "minimum": 0,
+            "maximum": _MAX_CAPACITY,
+            "multipleOf": 0.5,
+            "pattern": f"^({_HALVES})$",
+        }
+    ),
+]
+
+
+class Serverless(Model):
+    min: Capacity = Field(0.5, description="The fewest capacity units of a member. At 0 it pauses when idle.")
+    max: Capacity = Field(description="The most capacity units of a member; at least 1.")
+    pause_after: Annotated[Duration, between(300, 86400)] = Field(
+        300, description="How long it is idle before it pauses. Needs `min: 0`."
+    )
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            raise ValueError("must be a range of capacity; write it like {min: 0.5, max: 4}")
+        return value
 
 
 class Member(Model):
     instance_class: InstanceClass | None = Field(None, description="By default the cluster's.")
-    promotion_tier: Annotated[Number, between(0, 15)] | None = Field(
-        None, description="The lowest tier becomes the writer first."
-    )
+    promotion_tier: Tier | None = Field(None, description="The lowest tier becomes the writer first.")
 
 
 class ReplicaSource(Model):
@@ -113,9 +166,23 @@ class Database(Model):
     name: Identifier | None = Field(None, description="An exact RDS identifier.")
     engine: Engine = Field(description="Such as `postgres`. An Aurora engine makes a cluster.")
     engine_version: Version | None = Field(None, description="The lowest version wanted; AWS may upgrade it.")
-    instance_class: InstanceClass = Field(description="Such as `db.t4g.medium`.")
+    instance_class: InstanceClass | None = Field(
+        None, description="Such as `db.t4g.medium`. Required without `serverless`."
+    )
+    serverless: Serverless | None = Field(None, description="The range that serverless members scale in.")
+    member_of: Identifier | None = Field(
+        None, description="Makes this a member of an existing Aurora cluster, by its identifier."
+    )
+    promotion_tier: Tier = Field(
+        15, description="With `member_of`: the lowest tier becomes the writer first."
+    )
+    tags: dict[TagKey, TagValue] = Field({}, description="Put on it and its parts, besides the deployment's.")
     region: Region | None = Field(None, description="For a replica in another region than the deployment.")
-    subnets: list[Word] = Field(min_length=2, description="Subnets in at least two zones, by id or name.")
+    subnets: list[Word] = Field(
+        [],
+        min_length=2,
+        description="Subnets in at least two zones, by id or name. Required without `member_of`.",
+    )
     allow_from: list[Source] = Field([], description="Who may connect. Nobody by default.")
     security_groups: list[Word] = Field([], description="Existing security groups to attach, by id or name.")
     port: Annotated[Port, between(1150, 65535)] | None = Field(None, description="By default the engine's.")
@@ -161,7 +228,7 @@ class Database(Model):
     members: Annotated[
         dict[Name, Member], Field(max_length=MAX_MEMBERS), BeforeValidator(_numbered_members)
     ] = Field(
-        default_factory=lambda it: {"1": Member()} if it["engine"].startswith("aurora") else {},
+        default_factory=lambda it: {"1": Member()} if _is_cluster(it["engine"], it["member_of"]) else {},
         description="A cluster's instances: a count, or by name. One by default (Aurora).",
     )
 
@@ -174,4 +241,7 @@ class Database(Model):
 
     @property
     def is_cluster(self) -> bool:
-        return self.engine.startswith("aurora")
+        return _is_cluster(self.engine, self.member_of)
+
+    def class_of(self, member: Member) -> str:
+        return member.instance_class or self.instance_class or SERVERLESS

@@ -19,6 +19,16 @@ def cluster(**fields):
     return database(**{"engine": "aurora-postgresql", "instance_class": "db.r7g.large", **fields})
 
 
+def serverless(scaling=None, **fields):
+    scaling = scaling or {"min": 0, "max": 4, "pause_after": "10m"}
+    return cluster(**{"instance_class": None, "serverless": scaling, **fields})
+
+
+def guest(**fields):
+    """A member of the cluster that `Databases.cluster_by_hand` makes."""
+    return cluster(**{"member_of": "theirs", "subnets": None, "engine_version": None, **fields})
+
+
 def spec_of(**databases):
     return {"version": 1, "name": "app", "databases": databases}
 
@@ -127,6 +137,26 @@ class Databases:
         }
         request = {key: value for key, value in (settings | more).items() if value is not None}
         return self.api.create_db_instance(DBInstanceIdentifier=name, **request)["DBInstance"]
+
+    def cluster_by_hand(self, members=("their-writer",), **more):
+        self.api.create_db_cluster(
+            DBClusterIdentifier="theirs",
+            Engine="aurora-postgresql",
+            EngineVersion="16.4",
+            MasterUsername="legacy",
+            MasterUserPassword="set-by-hand",
+            **more,
+        )
+        for name in members:
+            self.member_by_hand(name)
+
+    def member_by_hand(self, name):
+        self.api.create_db_instance(
+            DBInstanceIdentifier=name,
+            DBClusterIdentifier="theirs",
+            Engine="aurora-postgresql",
+            DBInstanceClass="db.r7g.large",
+        )
 
     def inventory(self):
         api = self.api

@@ -5,15 +5,20 @@ import threading
 
 import pytest
 
-from tests.resources.rds.helpers import Databases, cluster, database, one, spec_of, tags
+from tests.resources.rds.helpers import Databases, cluster, database, guest, one, serverless, spec_of, tags
 from tests.support.driver import Driver, example, small_spec
+from trimtab.model.graph import pick
 from trimtab.sandbox.functions import Crash
 
+_COMPARED = ("EngineVersion", "AllocatedStorage", "DBInstanceClass")
 DESTROY = {"action": "destroy", "name": "app"}
 SAVED = {"on_delete": "snapshot", "parameters": {"work_mem": 64}}
 REPLICATED = spec_of(main=database(name="main", **SAVED), copy=database(replica_of="main"))
 CLUSTER = spec_of(main=cluster(members=2, cluster_parameters={"timezone": "UTC"}, **SAVED))
 UPGRADE = {"engine_version": "17", "allow_major_version_upgrade": True, "apply_immediately": True}
+FIXED_PAIR = spec_of(main=cluster(members=2, apply_immediately=True))
+SERVERLESS_PAIR = spec_of(main=serverless(members=2, apply_immediately=True))
+GUEST = spec_of(main=guest(parameters={"work_mem": 64}))
 
 # The spec in force, and the one that follows it. None is nothing.
 SCENARIOS = {
@@ -25,6 +30,12 @@ SCENARIOS = {
     "destroy with a replica": (REPLICATED, None),
     "destroy a cluster": (CLUSTER, None),
     "retain a cluster": (spec_of(main=cluster(on_delete="retain")), None),
+    "create a serverless cluster": (None, spec_of(main=serverless(tags={"tier": "data"}))),
+    "become serverless": (FIXED_PAIR, SERVERLESS_PAIR),
+    "stop being serverless": (SERVERLESS_PAIR, FIXED_PAIR),
+    "join a cluster": (None, GUEST),
+    "leave a cluster": (GUEST, None),
+    "change a database's tags": (one(tags={"old": "1"}), one(tags={"new": "1"})),
 }
 
 
@@ -88,6 +99,8 @@ def held_after(sandbox, scenario, phase=None, nth=None):
     before, after = SCENARIOS[scenario]
     request = {"spec": after} if after else DESTROY
     rds.by_hand()
+    if GUEST in (before, after):
+        rds.cluster_by_hand()
     if before:
         trimtab.apply(before)
     if phase:
@@ -109,7 +122,7 @@ def held_after(sandbox, scenario, phase=None, nth=None):
     trimtab.run(request).ok()
     assert trimtab.run(request | {"dry_run": True}).ok()["changes"] == []
     instances = {
-        name: (held["EngineVersion"], held["AllocatedStorage"], sorted(tags(held)), rds.parameters(held))
+        name: (pick(held, *_COMPARED), sorted(tags(held)), rds.parameters(held))
         for name, held in rds.instances().items()
     }
     if after is REPLICATED:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from trimtab.model.errors import Blocked, NotYet
-from trimtab.model.graph import Props, present
+from trimtab.model.graph import Props, pick, present
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Obstacle, Severity, Teardown, Work
 from trimtab.resources.rds.calls import CLUSTER, CLUSTER_SNAPSHOT, INSTANCE, SUBNET_GROUP, status_of
 from trimtab.resources.rds.database import Database
 from trimtab.resources.rds.instance import is_foreign
 from trimtab.resources.rds.origins import Origins
+from trimtab.resources.rds.settings import SCALING
 
 
 class Cluster(Database):
@@ -27,6 +28,8 @@ class Cluster(Database):
             DBClusterParameterGroupName=described.get("DBClusterParameterGroup"),
             StorageType=described.get("StorageType") or "aurora",  # RDS leaves the standard type out
         )
+        if scaling := described.get(SCALING):
+            props[SCALING] = pick(scaling, "MinCapacity", "MaxCapacity", "SecondsUntilAutoPause")
         hosts = {"endpoint": described.get("Endpoint"), "reader_endpoint": described.get("ReaderEndpoint")}
         return props, hosts | {"port": described.get("Port")}
 

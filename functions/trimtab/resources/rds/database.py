@@ -16,6 +16,7 @@ from trimtab.resources.kind import Found, Obstacle, Role, Severity, Work
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.rds import passwords, settings
 from trimtab.resources.rds.calls import RDS_TAGS, Noun, send, status_of
+from trimtab.resources.rds.membership import is_guest
 from trimtab.resources.rds.origins import SETUP_TAG, Origins
 from trimtab.resources.rds.versions import version_to_create, version_to_upgrade_to
 from trimtab.resources.tagging import tag_list, tag_map
@@ -52,7 +53,8 @@ class Database(Resource):
 
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
         """`data` records that it has existed, so that no repair puts an empty one in its place."""
-        has_data = work.found and not pick(work.held.props, "SourceArn", "ClusterArn")
+        # A guest has none, but a repair that put it back would fight the owner who took it out.
+        has_data = work.found and (is_guest(work) or not pick(work.held.props, "SourceArn", "ClusterArn"))
         is_staying = has_data and status_of(work.held.raw) != "deleting"
         return {**settings.claims(work.node.props), "data": [work.node.name] if is_staying else []}
 
@@ -153,7 +155,7 @@ class Database(Resource):
             refuse_if_pointed_at(scope, host)
         work.entry.claims = [claim for claim in work.entry.claims if not claim.startswith("data:")]
         self.origins.discard_seed(scope, work)
-        if _policy(described, work.node.tags) == "delete":
+        if _policy(described, work.node.tags) == "delete" or "ClusterArn" in work.held.props:
             return {"SkipFinalSnapshot": True}
         if "SourceArn" in work.held.props:
             work.warnings.append("RDS takes no final snapshot of a replica")
@@ -191,7 +193,8 @@ class Database(Resource):
 
 def protections(described: Any, recorded_tags: Mapping[str, str]) -> list[Obstacle]:
     """They rest on what AWS holds, so they outlast the table."""
-    if described.get("DeletionProtection"):
+    is_member = "DBInstanceArn" in described and described.get("DBClusterIdentifier")
+    if described.get("DeletionProtection") and not is_member:  # which may show its cluster's
         return [Obstacle("deletion protection is on; switch it off first", Severity.REFUSE)]
     if _policy(described, recorded_tags) == "retain":
         reason = f"it is to be retained; to delete it, apply on_delete first or set the tag {ON_DELETE_TAG}"

@@ -7,6 +7,7 @@ from trimtab.model.database_engines import ON_DELETE_TAG
 from trimtab.model.options import Options
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Work
+from trimtab.resources.rds.membership import is_guest
 from trimtab.resources.sources import Sighting, Source
 
 
@@ -38,7 +39,8 @@ class Instances(Clusters):
 
     def complete(self, work: Work) -> None:
         super().complete(work)
-        if cluster := work.held.raw.get("DBClusterIdentifier"):  # it stays or goes as its cluster does
+        cluster = work.held.raw.get("DBClusterIdentifier")
+        if cluster and not is_guest(work):  # it stays or goes as its cluster does
             work.node = work.entry.node = replace(work.node, options=Options())
             work.entry.parent = f"{Clusters.kind}:{work.node.region}:{cluster}"
 

@@ -34,6 +34,8 @@ RDS = Family(
         "db_secret": lookups.own_secrets,
         "db_username": lookups.usernames,
         "db_family": lookups.families,
+        "db_capacity": lookups.capacities,
+        "db_host_cluster": lookups.host_clusters,
         "db_snapshot_source": lookups.snapshot_sources,
         "db_copy_source": lookups.copy_sources,
         "db_replica_source": lookups.replica_sources,

@@ -7,9 +7,10 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from trimtab.aws import Aws, concurrently, error_code, error_text, ignoring
-from trimtab.model.database_engines import dialect, major_version, parameter_family
+from trimtab.model.database_engines import SERVERLESS, dialect, major_version, parameter_family
 from trimtab.model.graph import present
 from trimtab.model.lookups import Answer, Lookup
+from trimtab.model.ownership import RETAINED_TAG, Owner
 from trimtab.resources.family import Finder
 from trimtab.resources.rds.calls import (
     CLUSTER,
@@ -23,6 +24,9 @@ from trimtab.resources.rds.calls import (
 )
 from trimtab.resources.rds.passwords import password_problem
 from trimtab.resources.rds.secret import describe_secret, secret_fields
+from trimtab.resources.rds.settings import SCALING
+from trimtab.resources.rds.versions import capacity_range, version_to_create
+from trimtab.resources.tagging import tag_map
 
 _LONGEST_TAG = 256
 _USERS_MISTAKES = (
@@ -98,6 +102,41 @@ def families(aws: Aws, lookup: Lookup) -> Answer:
     if not versions:
         return f"RDS names no default for {engine} {lookup.query}; give a fuller version"
     return {"family": versions[0]["DBParameterGroupFamily"]}
+
+
+@_one_by_one
+def capacities(aws: Aws, lookup: Lookup) -> Answer:
+    """A range takes effect at once, so it must suit the version that runs now, and not one to come."""
+    outline, (least, most) = json.loads(lookup.within), json.loads(lookup.query)
+    engine, floor = outline["engine"], outline.get("version")
+    if existing := _itself(aws, outline):
+        offered = capacity_range(aws, existing["Engine"], existing["EngineVersion"])
+    elif outline["is_copy"]:
+        offered = None  # its version depends on its source
+    else:
+        offered = capacity_range(aws, engine, floor and version_to_create(aws, engine, floor))
+    if offered and not offered[1] <= least <= most <= offered[2]:
+        remedy = "upgrade it in a deploy of its own" if existing else "raise engine_version"
+        return "{} {} scales from {:g} to {:g}; keep within that, or {}".format(engine, *offered, remedy)
+    return {"id": lookup.query}
+
+
+@_one_by_one
+def host_clusters(aws: Aws, lookup: Lookup) -> Answer:
+    name, guest = lookup.query, json.loads(lookup.within)
+    if not (cluster := CLUSTER.describe(aws, name)):
+        return f"there is no cluster {name!r} in {lookup.region}"
+    tags = tag_map(cluster.get("TagList", []))
+    if Owner.of(tags) == Owner(guest["installation"], guest["deployment"]) and RETAINED_TAG not in tags:
+        return f"{name} is this deployment's own; add to its `members` instead"
+    if cluster["Engine"] != guest["engine"]:
+        return f"{name} runs {cluster['Engine']}, not {guest['engine']}"
+    if guest["class"] == SERVERLESS and not cluster.get(SCALING):
+        return f"{name} has no range of serverless capacity; have its owner set one, or give a fixed class"
+    members = [member["DBInstanceIdentifier"] for member in cluster.get("DBClusterMembers", [])]
+    if guest["name"] not in members and status_of(cluster) in ("stopped", "stopping", "deleting"):
+        return f"{name} is {status_of(cluster)}, and RDS adds a member only to a running cluster"
+    return {"is_empty": not members}
 
 
 @_one_by_one

@@ -17,6 +17,7 @@ FIXED: tuple[str, ...] = (
     "KmsKeyId",
     "VpcId",
 )
+SCALING = "ServerlessV2ScalingConfiguration"  # left in place when dropped: a member may still need it
 _STORAGE = ("AllocatedStorage", "StorageType", "Iops", "StorageThroughput")
 # These may wait for the maintenance window.
 DEFERRABLE = (
@@ -37,6 +38,7 @@ MODIFIABLE = (
     "PreferredMaintenanceWindow",
     "DeletionProtection",
     "PromotionTier",
+    SCALING,
 )
 _GROUPS = ("DBParameterGroupName", "DBClusterParameterGroupName")
 _SECURITY_GROUPS = "VpcSecurityGroupIds"

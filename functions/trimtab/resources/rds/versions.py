@@ -5,6 +5,7 @@ from typing import Any
 
 from trimtab.aws import Aws, pages
 from trimtab.model.database_engines import major_version, version_numbers
+from trimtab.model.graph import present
 
 
 def version_to_create(aws: Aws, engine: str, floor: str) -> str:
@@ -12,6 +13,17 @@ def version_to_create(aws: Aws, engine: str, floor: str) -> str:
     if not offered or _spelling_out(floor, offered):
         return floor  # RDS fills in its default minor version, or says what is wrong
     return offered[0]
+
+
+def capacity_range(aws: Aws, engine: str, version: str | None) -> tuple[str, float, float] | None:
+    """The full version and what its serverless members can have, if RDS says."""
+    described = _described(aws, Engine=engine, EngineVersion=version, IncludeAll=True) if version else []
+    if [one["EngineVersion"] for one in described] != [version]:  # RDS will fill in its default
+        described = _described(aws, **present(Engine=engine, EngineVersion=version, DefaultOnly=True))
+    for one in described[:1]:
+        if {"MinCapacity", "MaxCapacity"} <= (support := one.get("ServerlessV2FeaturesSupport", {})).keys():
+            return one["EngineVersion"], support["MinCapacity"], support["MaxCapacity"]
+    return None
 
 
 def version_to_upgrade_to(aws: Aws, engine: str, held: str, floor: str) -> str:

@@ -26,6 +26,7 @@ _VERSIONS = {
     "sqlserver": ("15.00.4395.2.v1", "16.00.4150.1.v1"),
 }
 _NEVER_THE_DEFAULT = {"postgres": ("15.4", "15.5", "15.7", "16.6", "16.8", "16.10")}
+_FIRST_TO_PAUSE = {14: (14, 12), 15: (15, 7), 16: (16, 3)}  # of Aurora PostgreSQL, by major version
 _NOT_FOR_MEMBERS = (
     "MasterUsername",
     "MasterUserPassword",
@@ -55,6 +56,15 @@ def full_version(engine: str, version: str | None) -> str:
     matching = _starting_with(version, _of(_VERSIONS, engine)) or _starting_with(version, _offered(engine))
     require(matching, f"Cannot find version {version} for {engine}", COMBINATION)
     return matching[-1]
+
+
+def serverless_support(engine: str, version: str) -> dict[str, float]:
+    """Empty for a version that has no Serverless v2."""
+    numbers = version_numbers(version)
+    if not engine.startswith("aurora") or numbers[0] == 5:
+        return {}
+    is_recent = numbers >= _FIRST_TO_PAUSE.get(numbers[0], ())
+    return {"MinCapacity": 0, "MaxCapacity": 256} if is_recent else {"MinCapacity": 0.5, "MaxCapacity": 128}
 
 
 def is_small_for_gp3(engine: str, size: int) -> bool:
@@ -92,6 +102,7 @@ def every_engine_has_versions(call: Call) -> Json:
             "Engine": engine,
             "EngineVersion": version,
             "DBParameterGroupFamily": parameter_family(engine, version),
+            "ServerlessV2FeaturesSupport": serverless_support(engine, version) or None,
             "ValidUpgradeTarget": [{"EngineVersion": one} for one in offered[offered.index(version) + 1 :]],
         }
         for version in versions
