@@ -59,7 +59,13 @@ def test_only_exact_names_are_kept(balancers, databases):
     fields = ("Name", "LoadBalancerName", "GroupName", "DBInstanceIdentifier", "DBClusterIdentifier")
     resources = [*of_type(balancers, ""), *of_type(databases, "")]
     names = {one[field] for one in resources for field in fields if isinstance(one.get(field), str)}
-    assert names == {"exact-front", "exact-blue", "exact-old", "exact-main"}
+    assert names == {
+        "exact-front",
+        "exact-blue",
+        "exact-old",
+        "exact-main",
+        "theirs",
+    }  # a cluster that is joined
 
 
 def test_the_users_tags_are_on_everything_that_takes_tags(balancers, dns, databases):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from trimtab.compiler.tags import tags_of
 from trimtab.model.graph import Node, Props, Ref
 from trimtab.model.lookups import Fact, Facts, Freshness, Lookup, is_ec2_id
 from trimtab.model.ownership import Owner
@@ -43,7 +44,7 @@ class Builder:
 
     def node(self, key: str, kind: str, name: str, props: Props, **fields: Any) -> Node:
         return Node(
-            key, kind, name, fields.pop("region", self.region), props, tags=dict(self.spec.tags), **fields
+            key, kind, name, fields.pop("region", self.region), props, tags=tags_of(self.spec, key), **fields
         )
 
     def add(self, key: str, kind: str, name: str, props: Props, **fields: Any) -> Ref:

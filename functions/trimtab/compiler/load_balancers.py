@@ -126,6 +126,9 @@ def _add_own(builder: Builder, name: str, balancer: LoadBalancer) -> Endpoint:
 def _subnets(builder: Builder, balancer: LoadBalancer, path: str) -> list[Fact]:
     if balancer.subnets:
         return look_up_subnets(builder, [subnet.subnet for subnet in balancer.subnets], f"{path}.subnets")
+    if not balancer.availability_zones:
+        default = builder.look("default_subnets", "all", path)
+        return list(default["subnets"]) if default else [default]
     path, zones = f"{path}.availability_zones", balancer.availability_zones
     found = {
         zone: builder.look("default_subnet", zone, f"{path}[{index}]", optional=True)

@@ -5,6 +5,14 @@ from collections import defaultdict
 from trimtab.export.stack import Export, Stack, get_att, ref
 from trimtab.export.tables import Table, as_text, elsewhere, same, translate
 from trimtab.model.graph import Node, Props, Ref
+from trimtab.model.lookups import Pending
+
+
+def _placement(subnets: list[str]) -> Props:
+    if isinstance(subnets[0], Pending) and subnets[0].lookup.kind == "default_subnets":
+        return {"AvailabilityZones": {"Fn::GetAZs": ""}}  # those that have a default subnet
+    return {"Subnets": subnets}
+
 
 _HEALTH_CHECK: Table = {
     **same("Target"),
@@ -18,7 +26,8 @@ _ATTRIBUTES: Table = {
     "AdditionalAttributes": elsewhere,  # refused in limits.py
 }
 _LOAD_BALANCER: Table = {
-    **same("Scheme", "SecurityGroups", "Subnets"),
+    **same("Scheme", "SecurityGroups"),
+    "Subnets": _placement,
     "Listeners": elsewhere,  # the listeners' own node has them, with their policies
     "HealthCheck": lambda check: {"HealthCheck": translate(check, _HEALTH_CHECK)},
     "LoadBalancerAttributes": lambda attributes: translate(attributes, _ATTRIBUTES),

@@ -44,7 +44,7 @@ def check_spec(stack: Stack) -> None:
             hint = "export it from a spec of its own; or, if it is the stack's, set `region` at the top too"
             stack.refuse(f"databases.{name}.region", "a stack holds resources of one region", hint)
     stack.notes += [f"{field}: {_LEFT_BEHIND[field]}" for field in spec.given(*_LEFT_BEHIND)]
-    if KEEP_TAG in spec.tags:
+    if any(KEEP_TAG in node.tags for node in stack.nodes.values()):
         stack.notes.append("tags: the janitor's keep tag is left out, as a stack has no janitor")
 
 

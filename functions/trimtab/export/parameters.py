@@ -35,6 +35,7 @@ QUESTIONS = {
     ("subnet", "vpc"): Question("vpc of {}", "The VPC of the subnet {}", _VPC),
     ("default_subnet", "id"): Question("default subnet {}", "The default subnet in {}", _SUBNET),
     ("default_subnet", "vpc"): Question("default vpc", "The default VPC", _VPC),
+    ("default_subnets", "vpc"): Question("default vpc", "The default VPC", _VPC),
     ("vpc", "id"): Question("vpc {}", "The VPC {}", _VPC, is_ec2_id),
     ("security_group", "id"): Question("security group {}", "The security group {}", _GROUP, is_ec2_id),
     ("elastic_ip", "id"): Question(

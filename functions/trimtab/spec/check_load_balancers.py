@@ -12,7 +12,7 @@ MAX_SECURITY_GROUPS = 5
 
 _OWNER_ONLY = (
     *("name", "scheme", "subnets", "availability_zones", "ip_address_type", "allow_from", "security_groups"),
-    *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes"),
+    *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes", "tags"),
     *("drain", "stickiness", "health_check"),
 )
 _PER_GROUP = ("targets", "auto_scaling_groups", "drain", "stickiness", "health_check")
@@ -90,7 +90,8 @@ def _placement(balancer: LoadBalancer, at: Place) -> None:
     distinct(subnets, lambda it: it.subnet, "subnet", "give one subnet for each availability zone")
     distinct(subnets, lambda it: it.elastic_ip, "Elastic IP", "give each subnet its own")
     if balancer.type == "classic":
-        exactly_one(balancer, at, ("subnets", "availability_zones"))
+        if subnets or balancer.availability_zones:
+            exactly_one(balancer, at, ("subnets", "availability_zones"))
     elif len(subnets) < (least := 2 if balancer.type == "application" else 1):
         need = "subnets in two availability zones" if least == 2 else "a subnet"
         at["subnets"].refuse(f"{balancer.described} needs {need}", "list them like [private-a, private-b]")

@@ -50,10 +50,10 @@ def check_size(spec: Spec) -> list[Finding]:
 
 def state_bytes(spec: Spec) -> Counter[str]:
     """An estimate from above, by what takes the room."""
-    counts, tags = _count_parts(spec), json.dumps(spec.tags)
+    counts = _count_parts(spec)
     shares = Counter({part: count * _COSTS[part].bytes for part, count in counts.items()})
     entries = sum(count * _COSTS[part].entries for part, count in counts.items())
-    shares["tags"] = entries * (_compressed(tags * 2) - _compressed(tags))
+    shares["tags"] = entries * _repeated(spec.tags) + _own_tags(spec)
     text = _compressed(json.dumps(spec.model_dump(mode="json", exclude_unset=True)))
     shares["names and values"] = _FIELD_NAMES + round(text * _TEXT_GROWTH)
     # The outputs hold these names, and are not compressed.
@@ -86,6 +86,22 @@ def _count_parts(spec: Spec) -> dict[str, int]:
         "databases": len(databases),
         "cluster members": sum(len(database.members) for database in databases),
     }
+
+
+def _own_tags(spec: Spec) -> int:
+    """A part's tags are repeated in the entries of all that is under it."""
+    size = sum(_COSTS["zones"].entries * _repeated(zone.tags) for zone in spec.zones.values())
+    for database in spec.databases.values():
+        size += (_COSTS["databases"].entries + len(database.members)) * _repeated(database.tags)
+    for balancer in spec.load_balancers.values():
+        size += (3 + 2 * len(balancer.listeners)) * _repeated(balancer.tags)
+        size += sum(2 * _repeated(balancer.tags | group.tags) for group in balancer.target_groups.values())
+    return size
+
+
+def _repeated(tags: dict[str, str]) -> int:
+    text = json.dumps(tags)
+    return _compressed(text * 2) - _compressed(text) if tags else 0
 
 
 def _compressed(text: str) -> int:

@@ -13,6 +13,8 @@ from trimtab.spec.values import (
     Number,
     Port,
     Region,
+    TagKey,
+    TagValue,
     Text,
     UrlPath,
     Word,
@@ -55,6 +57,7 @@ class Zone(Model):
         description="By default, whether it has VPCs.",
     )
     comment: Annotated[Text, Field(max_length=256)] | None = Field(None, description="Shown in the console.")
+    tags: dict[TagKey, TagValue] = Field({}, description="Put on it, besides the deployment's.")
     delegate_from: ZoneReference | None = Field(
         None, description="A public parent zone, by id or name, that gets this zone's NS record."
     )

@@ -11,7 +11,19 @@ from trimtab.spec.dns import LoadBalancerDns
 from trimtab.spec.ingress import Source
 from trimtab.spec.listeners import Listener
 from trimtab.spec.target_groups import EffectiveHealthCheck, HealthCheck, Stickiness, Target, TargetGroup
-from trimtab.spec.values import Address, Drain, ElbName, Name, Setting, Text, Word, between, matching
+from trimtab.spec.values import (
+    Address,
+    Drain,
+    ElbName,
+    Name,
+    Setting,
+    TagKey,
+    TagValue,
+    Text,
+    Word,
+    between,
+    matching,
+)
 
 LoadBalancerType = Literal["application", "network", "classic"]
 LoadBalancerArn = Annotated[
@@ -104,6 +116,7 @@ class LoadBalancer(Model):
     deletion_protection: bool | None = Field(None, description="Refuses a destroy or a replacement.")
     access_logs: AccessLogs | None = Field(None, description="Writes access logs to S3.")
     attributes: dict[Word, Setting] = Field({}, description="Other AWS load balancer attributes, by AWS key.")
+    tags: dict[TagKey, TagValue] = Field({}, description="Put on it and its parts, besides the deployment's.")
     dns: list[LoadBalancerDns] = Field([], description="Names that point at it.")
     listeners: list[Listener] = Field([], max_length=100, description="The ports that it listens on.")
     target_groups: dict[Name, TargetGroup] = Field(

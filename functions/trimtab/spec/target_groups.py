@@ -13,6 +13,8 @@ from trimtab.spec.values import (
     Number,
     Port,
     Setting,
+    TagKey,
+    TagValue,
     UrlPath,
     Word,
     between,
@@ -130,6 +132,7 @@ class HealthCheck(Model):
 
 class TargetGroup(Model):
     name: ElbName | None = Field(None, description="An exact AWS name. The group then cannot be replaced.")
+    tags: dict[TagKey, TagValue] = Field({}, description="Put on it, besides its load balancer's.")
     targets: list[Target] = Field([], description="Targets to register. Those that others register stay.")
     target_type: TargetType = Field(
         default_factory=lambda group: group["targets"][0].kind if group["targets"] else "instance",

@@ -61,7 +61,7 @@ load_balancers:
       - {port: 53, protocol: TCP_UDP, forward: both}
     target_groups:
       tcp: {protocol: TCP, port: 8443, proxy_protocol: true, preserve_client_ip: false}
-      both: {protocol: TCP_UDP, port: 53}
+      both: {protocol: TCP_UDP, port: 53, tags: {team: storefront}}
 
   inner:
     type: network
@@ -80,6 +80,8 @@ load_balancers:
     dns: [old.example.com]
     listeners:
       - {port: 443, protocol: HTTPS, certificate: "*.example.com", target_port: 80, target_protocol: HTTP}
+
+  anywhere: {type: classic, tags: {team: storefront}, listeners: [{port: 80, protocol: TCP}]}
 
   sticky:
     type: classic

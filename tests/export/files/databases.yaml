@@ -54,6 +54,13 @@ databases:
     cluster_parameters: {timezone: UTC}
     members: {writer: {promotion_tier: 0}, reader: {instance_class: db.r6g.xlarge}}
     on_delete: snapshot
+  sleepy:
+    <<: *aurora
+    serverless: {min: 0, max: 4.5, pause_after: 10m}
+    members: {writer: {}, reader: {instance_class: db.serverless}}
+    tags: {team: storefront}
+  guest:
+    {engine: aurora-postgresql, instance_class: db.serverless, member_of: theirs, promotion_tier: 14, parameters: {work_mem: 8192}}
   cluster-restored: {<<: *aurora, restore: {snapshot: nightly}}
   cluster-latest: {<<: *aurora, restore: {point_in_time_of: theirs}}
   cluster-rewound: {<<: *aurora, restore: {point_in_time_of: theirs, time: "2026-01-31T09:00:00Z"}}

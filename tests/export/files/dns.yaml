@@ -4,7 +4,7 @@ environment: dev
 tags: {team: storefront}
 
 zones:
-  shop.example.com: {delegate_from: example.com, comment: The shop}
+  shop.example.com: {delegate_from: example.com, comment: The shop, tags: {team: storefront}}
   corp.example.com: {private: true, vpcs: [main, {vpc: peer, region: eu-west-1}, vpc-0123456789abcdef0]}
 
 records:

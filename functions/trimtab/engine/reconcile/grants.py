@@ -23,6 +23,7 @@ def check_grants(context: Context, compiled: Compiled) -> None:
     needs = [
         ("load_balancers", "allow_existing", shares),
         ("databases", "manage_databases", spec.databases),
+        ("member_of", "allow_existing", any(one.member_of for one in spec.databases.values())),
         ("zones", "manage_zones", spec.zones),
         ("adopt", "allow_adopt", compiled.intent.adopt),
         # IAM cannot see whose load balancer an untagged listener is on.

@@ -1,7 +1,7 @@
 """The kinds, sources and lookups of a network."""
 
 from trimtab.resources.family import Drift, Family
-from trimtab.resources.network import compute, discovery, lookups
+from trimtab.resources.network import compute, default_vpc, discovery, lookups
 from trimtab.resources.network.ingress import Ingress
 from trimtab.resources.network.security_group import SecurityGroup
 
@@ -11,6 +11,7 @@ NETWORK = Family(
     finders={
         "subnet": lookups.subnets,
         "default_subnet": lookups.default_subnets,
+        "default_subnets": default_vpc.every_default_subnet,
         "vpc": lookups.vpcs,
         "security_group": lookups.security_groups,
         "elastic_ip": lookups.elastic_ips,
