@@ -21,6 +21,7 @@ _RETENTION_DAYS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731
 _CDK_KEYS = re.compile(r".*[:@/.].*|acknowledged-issue-numbers|cli-telemetry")
 
 _ZONE_ID = r"Z[A-Z0-9]{1,31}"
+_AUTO_DOMAIN = r"(?=.{1,120}$)[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*"  # leaves room for the names below it
 _NAME_HINT = "up to 24 lower-case letters, digits and inner hyphens, starting with a letter"
 _ITEMS = {
     "zones": (
@@ -101,6 +102,23 @@ class Options(Settings):
                 raise ValueError(f"{item!r} is not {expected}")
         return tuple(dict.fromkeys(items))
 
+    @field_validator("auto_dns_domain")
+    @classmethod
+    def _host_name(cls, domain: str) -> str:
+        plain = domain.lower().removesuffix(".")
+        if plain and not re.fullmatch(_AUTO_DOMAIN, plain):
+            raise ValueError(
+                f"{domain!r} is not a domain name of up to 120 characters, like auto.example.com"
+            )
+        return plain
+
+    @field_validator("auto_dns_zone")
+    @classmethod
+    def _zone_id(cls, zone: str) -> str:
+        if zone and not re.fullmatch(_ZONE_ID, _plain_zone(zone)):
+            raise ValueError(f"{zone!r} is not a hosted zone id")
+        return _plain_zone(zone)
+
     @field_validator("regions")
     @classmethod
     def _known_regions(cls, regions: tuple[str, ...]) -> tuple[str, ...]:
@@ -131,6 +149,13 @@ class Options(Settings):
             raise ValueError(f"former_installations: {self.installation} is this installation")
         if self.manage_zones and not (self.domains or ANY in self.zones):
             raise ValueError("manage_zones: a new zone has no id yet, so add its domain name to `zones`")
+        if self.auto_dns_zone and not self.auto_dns_domain:
+            raise ValueError("auto_dns_zone: has no use without `auto_dns_domain`")
+        may_be_by_id = self.zone_ids and not self.auto_dns_zone
+        if self.auto_dns_domain and not (
+            may_be_by_id or self.allows_zone(self.auto_dns_zone, self.auto_dns_domain)
+        ):
+            raise ValueError(f"auto_dns_domain: add the zone that holds {self.auto_dns_domain} to `zones`")
         if self.password_secrets and not self.manage_databases:
             raise ValueError("password_secrets: has no use without `manage_databases`")
         size = sum(len(name) + len(value) + value.count('"') + 8 for name, value in self.environment.items())

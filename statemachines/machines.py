@@ -9,11 +9,12 @@ from trimtab.model.stages import CONFIRM, Stage
 from .ladder import Json, Task, asked, choice, endings, rungs
 
 _STAGES = {
-    Stage.PREREQUISITES: "Security groups, target groups, zones and health checks",
+    Stage.PREREQUISITES: "Security groups, target groups, zones, health checks and certificate requests",
     Stage.CREATE_DATABASES: "Start databases; they provision while the load balancers go on",
-    Stage.CREATE_LOAD_BALANCER: "Create or update load balancers",
+    Stage.CREATE_LOAD_BALANCER: "Create or update load balancers, and the records that validate certificates",
     Stage.WAIT_FOR_ACTIVE: "Until each load balancer is active",
     Stage.ATTACH_TARGET_GROUPS: "Targets, listeners and rules that move no live traffic",
+    Stage.WAIT_FOR_CERTIFICATES: "Until ACM has issued each requested certificate",
     Stage.WAIT_FOR_HEALTHY: "Until each new group has a healthy target",
     Stage.SHIFT_TRAFFIC: "Move live listeners and rules to groups that are now healthy",
     Stage.ALIAS_DNS: "Records, each with its ownership marker",

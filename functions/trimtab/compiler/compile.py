@@ -4,6 +4,7 @@ from collections import Counter
 
 from trimtab.compiler.advice import add_advice
 from trimtab.compiler.builder import Builder
+from trimtab.compiler.certificates import link_certificates
 from trimtab.compiler.databases import add_databases
 from trimtab.compiler.dns import add_dns
 from trimtab.compiler.load_balancers import add_load_balancers
@@ -20,6 +21,7 @@ def compile_spec(
     """The graph, and any reasons to refuse it. It is complete once `facts` has nothing unanswered."""
     builder = Builder(spec, owner, spec.region or region, facts, intent)
     add_load_balancers(builder)
+    link_certificates(builder)
     add_databases(builder)
     add_dns(builder)
     add_advice(builder)

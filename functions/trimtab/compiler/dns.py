@@ -4,10 +4,13 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
 from trimtab.compiler.builder import Builder
+from trimtab.compiler.certificates import validations_in
 from trimtab.compiler.dns_answers import answer_of
+from trimtab.compiler.dns_automatic import automatic_records
 from trimtab.compiler.dns_checks import add_check
 from trimtab.compiler.dns_routing import derive_identifier, routing
 from trimtab.compiler.dns_zones import Home, add_zones, home_of, is_within, name_servers, own_zone
+from trimtab.model.certificates import validation_of
 from trimtab.model.graph import GLOBAL, Node, Props, known
 from trimtab.model.markers import MARKER_LABEL
 from trimtab.model.names import digest, parts_stem
@@ -35,7 +38,7 @@ _Names = dict[str, _Name]  # by the node's name
 def add_dns(builder: Builder) -> None:
     add_zones(builder)
     names: _Names = {}
-    for record, path in _records(builder.spec):
+    for record, path in [*_records(builder.spec), *automatic_records(builder)]:
         _add_record(builder, names, record, path)
     for name, zone in builder.spec.zones.items():
         if zone.delegate_from:
@@ -46,6 +49,9 @@ def add_dns(builder: Builder) -> None:
         if one.delegates_to:  # never sent: it makes this a user of that zone, so that it goes first
             props["DelegatesTo"] = one.delegates_to.id
             props |= _either_side(names, one)
+            for validation in validations_in(builder, one.delegates_to):
+                props["InChild"].append(validation_of(validation.props["Domain"]))
+                one.after.append(validation.key)
         options, after = Options(zone=one.home.name), tuple(dict.fromkeys(one.after))
         builder.nodes[one.key] = Node(one.key, "records", identity, GLOBAL, props, options, after=after)
 
@@ -72,7 +78,7 @@ def _add_record(builder: Builder, names: _Names, record: Record, path: str) -> N
         taken = {one.get("SetIdentifier", "") for one in at.sets if one["Type"] in types}
         fields["SetIdentifier"] = record.set_identifier or derive_identifier(builder.owner, record, taken)
     if check := record.health_check:
-        key = _check_key(at, record, answer.sets[0]["Type"], fields["SetIdentifier"])
+        key = _check_key(at, record, answer.sets[0]["Type"], fields.get("SetIdentifier", ""))
         fields["HealthCheckId"] = add_check(builder, check, key, answer, f"{path}.health_check")
     alias = record.alias
     if alias and not alias.zone_id and known(home.name) and not is_within(alias.name, home.name):

@@ -10,6 +10,7 @@ from trimtab.model.ownership import Owner
 
 MARKER_LABEL = "_trimtab"
 _VERSION = "1"
+_SHARED_VERSION = "1-shared"  # of its own, so that no release takes such a record for one deployment's
 _TTL = 300
 
 SetKey = tuple[str, str]  # a record set's type and identifier, within its name
@@ -21,11 +22,12 @@ class Marker:
     name: str
     key: SetKey
     created: int
+    shared: bool = False  # the owner only wrote it first. The name is a domain, and the key has the record's
 
     def record_set(self, zone: str) -> dict[str, Any]:
         text = urlencode(
             {
-                "trimtab": _VERSION,
+                "trimtab": _SHARED_VERSION if self.shared else _VERSION,
                 "installation": self.owner.installation,
                 "deployment": self.owner.deployment,
                 "name": self.name,
@@ -39,7 +41,7 @@ class Marker:
         return {"Name": name, "Type": "TXT", "TTL": _TTL, "ResourceRecords": [{"Value": value}]}
 
     @classmethod
-    def read(cls, record_set: Any, zone: str) -> "Marker | None":
+    def read(cls, record_set: Any, zone: str, shared: bool = False) -> "Marker | None":
         """None unless it is a marker of a known version, at the name where it belongs."""
         values = record_set.get("ResourceRecords", [])
         if record_set["Type"] != "TXT" or len(values) != 1:
@@ -49,11 +51,16 @@ class Marker:
         )
         try:
             owner = Owner(fields["installation"], fields["deployment"])
-            marker = cls(owner, fields["name"], (fields["type"], fields["set"]), int(fields["created"]))
+            key = fields["type"], fields["set"]
+            marker = cls(owner, fields["name"], key, int(fields["created"]), shared)
         except (KeyError, ValueError):
             return None
         in_place = plain_name(record_set["Name"]) == marker_name(marker.name, marker.key, zone)
-        return marker if in_place and fields.get("trimtab") == _VERSION else None
+        return (
+            marker
+            if in_place and fields.get("trimtab") == (_SHARED_VERSION if shared else _VERSION)
+            else None
+        )
 
 
 def marker_prefix(name: str) -> str:

@@ -16,6 +16,8 @@ class Settings(BaseModel):
     regions: tuple[str, ...] = ()  # besides the installation's own
     zones: tuple[str, ...] = ()  # hosted zone ids, domain names (with their subdomains), or ANY
     spec_buckets: tuple[str, ...] = ()  # bucket names, or ANY
+    auto_dns_domain: str = ""  # under which every load balancer and database gets a name
+    auto_dns_zone: str = ""  # its zone's id, where the domain does not tell
 
     allow_existing: bool = False
     allow_adopt: bool = False

@@ -11,12 +11,18 @@ class Stage(StrEnum):
     CREATE_LOAD_BALANCER = "CreateLoadBalancer"
     WAIT_FOR_ACTIVE = "WaitForActive"
     ATTACH_TARGET_GROUPS = "AttachTargetGroups"
+    WAIT_FOR_CERTIFICATES = "WaitForCertificates"
     WAIT_FOR_HEALTHY = "WaitForHealthy"
     SHIFT_TRAFFIC = "ShiftTraffic"
     ALIAS_DNS = "AliasDns"
     WAIT_FOR_DNS_SYNC = "WaitForDnsSync"
     WAIT_FOR_DATABASES = "WaitForDatabases"
     RETIRE = "Retire"
+
+    @property
+    def edition(self) -> int:
+        """Of the first definition that has it. A running execution keeps its own through an upgrade."""
+        return 2 if self is Stage.WAIT_FOR_CERTIFICATES else 0
 
     @property
     def only_waits(self) -> bool:

@@ -208,7 +208,7 @@ def _routing(record: AnyRecord, at: Place) -> None:
         at[policy].refuse(f"cannot go with {policies[0]}", "keep one routing policy")
     if not policies:
         hint = "add weight, latency_region, failover, geolocation or multivalue"
-        forbid(record, at, ("set_identifier", "health_check"), "a record with no routing policy", hint)
+        forbid(record, at, ["set_identifier"], "a record with no routing policy", hint)
     if record.multivalue and record.type == "CNAME":
         at["multivalue"].refuse("does not apply to a CNAME", "use weight")
     if where := record.geolocation:

@@ -37,6 +37,7 @@ Environment = Annotated[
 
 class Timeouts(Model):
     active: Deadline = Field(20 * 60, description="For a load balancer to become active.")
+    certificate: Deadline = Field(45 * 60, description="For ACM to issue a requested certificate.")
     healthy: Deadline = Field(10 * 60, description="For targets to become healthy.")
     dns: Deadline = Field(10 * 60, description="For Route 53 to be in sync.")
     database: Deadline = Field(3 * 3600, description="For a database to become available.")
@@ -56,6 +57,7 @@ class Spec(Model):
     )
     drift: Literal["repair", "report"] = Field("repair", description="What to do about changes made by hand.")
     prune: bool = Field(False, description="Removes listeners and rules added by hand to our load balancers.")
+    wait_for_dns: bool = Field(True, description="`false` ends a run before Route 53 is in sync.")
     timeouts: Timeouts = Field(default_factory=Timeouts, description="How long each wait may last.")
     load_balancers: dict[Name, LoadBalancer] = Field(
         {}, max_length=100, description="Load balancers by name."
@@ -71,4 +73,8 @@ class Spec(Model):
         """Those that belong to no resource, as a plan shows them."""
         expiry = format_duration(self.expires_after) if self.expires_after else None
         timeouts = {f"timeouts.{name}": format_duration(seconds) for name, seconds in self.timeouts}
-        return {"expires_after": expiry, "drift": self.drift, "prune": self.prune, **timeouts}
+        settings = {"expires_after": expiry, "drift": self.drift, "prune": self.prune, **timeouts}
+        # An earlier release stored neither, and their defaults must not show as a change.
+        is_usual = self.timeouts.certificate == Timeouts().certificate
+        unset = {"timeouts.certificate": None} if is_usual else {}
+        return settings | unset | {"wait_for_dns": None if self.wait_for_dns else False}

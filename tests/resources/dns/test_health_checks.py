@@ -167,3 +167,13 @@ def test_a_record_is_released_and_adopted_with_its_own_checks_and_no_others(trim
     assert len(ours()) == 4
     trimtab.destroy("app")
     assert_no_dns_left(trimtab)
+
+
+def test_a_record_with_no_routing_policy_has_its_check_until_the_spec_drops_it(trimtab):
+    record = {"name": "www.example.com", "values": ["8.8.8.8"]}
+    trimtab.apply(dns_spec(record | {"health_check": {"protocol": "HTTP"}}))
+    (held,) = trimtab.records("www.example.com")
+    assert "SetIdentifier" not in held
+    assert checks(trimtab)[held["HealthCheckId"]]["IPAddress"] == "8.8.8.8"
+    trimtab.apply(dns_spec(record))
+    assert checks(trimtab) == {}

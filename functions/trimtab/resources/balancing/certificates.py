@@ -9,7 +9,9 @@ from typing import Any
 from trimtab.aws import Aws, ignoring, pages
 from trimtab.model.graph import present
 from trimtab.model.lookups import Answer, Fact, Lookup
-from trimtab.resources.tagging import tag_map
+from trimtab.model.ownership import Owner
+from trimtab.resources.certificates.reads import ACM_TAGS
+from trimtab.resources.tagging import Tags
 
 CERTIFICATE_REFUSALS = ("CertificateNotFound", "UnsupportedCertificate", "ValidationError")
 
@@ -33,8 +35,24 @@ def certificates(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
         return pages(aws.iam, "list_server_certificates", "ServerCertificateMetadataList")
 
     @cache
-    def name_tag(arn: str) -> str | None:
-        return tag_map(aws.acm.list_tags_for_certificate(CertificateArn=arn).get("Tags", [])).get("Name")
+    def tags(arn: str) -> Tags:
+        return ACM_TAGS.read(aws, [arn]).get(arn, {})
+
+    def for_domain(listed: list[Any], domain: str) -> Fact | None:
+        """One that a deployment requested goes with that deployment, so any other comes first."""
+        matches = [
+            one
+            for one in listed
+            if domain in (one["DomainName"], *one.get("SubjectAlternativeNameSummaries", []))
+        ]
+        lasting = [
+            one
+            for one in matches
+            if len(matches) == 1
+            or one.get("Type") != "AMAZON_ISSUED"
+            or not Owner.of(tags(one["CertificateArn"]))
+        ]
+        return _best(lasting or matches, domain)
 
     def in_iam(query: str) -> Fact | None:
         named = (one for one in uploaded() if query in (one["Arn"], one["ServerCertificateName"]))
@@ -44,10 +62,10 @@ def certificates(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
         """An exact match of any kind comes before a wildcard that covers it."""
         listed = in_acm(status)
         return (
-            _for_domain(listed, query.lower())
+            for_domain(listed, query.lower())
             or in_iam(query)
-            or _best([one for one in listed if name_tag(one["CertificateArn"]) == query], query)
-            or _for_domain(listed, f"*.{query.lower().partition('.')[2]}")
+            or _best([one for one in listed if tags(one["CertificateArn"]).get("Name") == query], query)
+            or for_domain(listed, f"*.{query.lower().partition('.')[2]}")
         )
 
     def find(query: str) -> Answer:
@@ -73,15 +91,6 @@ def _acm_by_arn(aws: Aws, arn: str) -> Answer:
 
 def _fact(arn: str, expires: datetime | None, status: str = "") -> Fact:
     return present(id=arn, expires=expires and int(expires.timestamp()), expired=status == "EXPIRED" or None)
-
-
-def _for_domain(summaries: list[Any], domain: str) -> Fact | None:
-    matches = [
-        one
-        for one in summaries
-        if domain in (one["DomainName"], *one.get("SubjectAlternativeNameSummaries", []))
-    ]
-    return _best(matches, domain)
 
 
 def _best(matches: list[Any], domain: str) -> Fact | None:

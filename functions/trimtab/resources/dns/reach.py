@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from trimtab.model.certificates import validation_of
 from trimtab.model.graph import Props, known
 from trimtab.model.lookups import Fact, Lookup
 from trimtab.model.markers import Marker, plain_name, set_key
@@ -41,7 +42,7 @@ def hidden_by(scope: Scope, props: Props, zone: str) -> list[str]:
         return []
     copied = read_zone(scope, child) if known(child) else []
     answered = {*props.get("InChild", []), *map(name_and_type, copied)}
-    lost = [one for one in below if name_and_type(one) not in answered]
+    lost = [one for one in below if answered.isdisjoint(_aliases(one))]
     names = sorted({plain_name(one["Name"]) for one in lost})
     markers = (
         Marker.read(one, zone) for each in read_markers(scope, zone_id, zone, names).values() for one in each
@@ -56,6 +57,14 @@ def hidden_by(scope: Scope, props: Props, zone: str) -> list[str]:
             or name_and_type(one) in props.get("InParent", [])
         }
     )
+
+
+def _aliases(record_set: Any) -> list[str]:
+    """What the spec may call it."""
+    values = [plain_name(value["Value"]) for value in record_set.get("ResourceRecords", [])]
+    validates = record_set["Type"] == "CNAME" and any(".acm-validations." in value for value in values)
+    domain = plain_name(record_set["Name"]).partition(".")[2]
+    return [name_and_type(record_set), *[validation_of(domain)] * validates]
 
 
 def undelegating_parent(scope: Scope, zone: str, servers: Sequence[str]) -> str | None:

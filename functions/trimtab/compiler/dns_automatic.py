@@ -1,0 +1,40 @@
+"""The name that every load balancer and database gets under the installation's `auto_dns_domain`."""
+
+import re
+from collections.abc import Iterator
+
+from trimtab.compiler.builder import Builder
+from trimtab.model.lookups import AUTO_DNS
+from trimtab.model.names import digest
+from trimtab.spec.dns import Record
+
+_PATH = "the installation's auto_dns_domain"
+_LONGEST_LABEL = 63
+
+
+def automatic_records(builder: Builder) -> Iterator[tuple[Record, str]]:
+    """Adds each name to the outputs, too."""
+    # Given and never asked for, so that a revision without it is stored as it always was.
+    if AUTO_DNS.key not in builder.facts.answers:
+        return
+    setting = builder.facts(AUTO_DNS)
+    owned = [name for name, endpoint in builder.endpoints.items() if endpoint.owned]
+    if not (owned or builder.databases):
+        return
+    zone = setting["zone_id"] or builder.look("zone_of", setting["domain"], _PATH).get("id")
+    if not zone:  # not answered yet
+        return
+    suffix = f"{_label(builder.spec.name)}.{setting['domain']}"
+    for section, target, names, infix in (
+        ("load_balancers", "load_balancer", owned, ""),
+        ("databases", "database", builder.databases, "db."),
+    ):
+        for name in names:
+            host = builder.outputs[section][name]["auto_dns_name"] = f"{_label(name)}.{infix}{suffix}"
+            yield Record.model_validate({"name": host, "zone": zone, target: name}), _PATH
+
+
+def _label(name: str) -> str:
+    """A stored format. Names that differ only in what a host name cannot hold get different labels."""
+    label = re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
+    return label if label == name else f"{label[: _LONGEST_LABEL - 7]}-{digest(name)[:6]}"

@@ -1,0 +1,1 @@
+"""Certificates that ACM issues at our request, and the records that validate them."""

@@ -1,0 +1,18 @@
+"""The kinds and sources of requested certificates."""
+
+from trimtab.resources.certificates import discovery
+from trimtab.resources.certificates.certificate import Certificate
+from trimtab.resources.certificates.issuance import Issuance
+from trimtab.resources.certificates.validation import ValidationRecord
+from trimtab.resources.family import Drift, Family
+
+CERTIFICATES = Family(
+    kinds=(Certificate, ValidationRecord, Issuance),
+    sources=(discovery.Certificates, discovery.ValidationRecords),
+    finders={},
+    drift={
+        Certificate: Drift({"acm": "DeleteCertificate RemoveTagsFromCertificate"}),
+        ValidationRecord: Drift({"route53": "ChangeResourceRecordSets"}),
+        Issuance: Drift({"acm": "DeleteCertificate"}),
+    },
+)
