@@ -48,7 +48,11 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
     yield {
         "Effect": "Deny",
         # These have no region of ours, and Route 53 looks up VPCs and alarms in any region.
-        "NotAction": ["iam:*", "route53:*", "s3:*", "cloudwatch:DescribeAlarms", "ec2:DescribeVpcs"],
+        # A certificate in any region may rely on a validation record of ours.
+        "NotAction": [
+            *("iam:*", "route53:*", "s3:*", "cloudwatch:DescribeAlarms", "ec2:DescribeVpcs"),
+            *("acm:DescribeCertificate", "acm:ListCertificates"),
+        ],
         "Resource": ["*"],
         "Condition": {"StringNotEquals": {"aws:RequestedRegion": [place.region, *options.regions]}},
     }

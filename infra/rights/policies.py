@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from infra.options import CannotSynthesise, Options
-from infra.rights import common, databases, dns, load_balancers
+from infra.rights import certificates, common, databases, dns, load_balancers
 from infra.rights.statements import Place, Statement, allow, owned_by
 from trimtab.model.installation import FUNCTIONS, MACHINES, Installation
 
@@ -30,12 +30,14 @@ def _retiring(options: Options, place: Place) -> Iterator[Statement]:
     ours = owned_by(options.installation)
     yield from load_balancers.removing(options, place, ours)
     yield from databases.removing(options, place, ours)
+    yield from certificates.removing(place, ours)
 
 
 def _sweeping(options: Options, place: Place) -> Iterator[Statement]:
     ours = owned_by(options.installation, *options.former_installations)
     yield from load_balancers.removing(options, place, ours)
     yield from databases.removing(options, place, ours)
+    yield from certificates.removing(place, ours)
 
 
 POLICIES = (
@@ -48,6 +50,7 @@ POLICIES = (
         "A secret's ARN has a random suffix.",
     ),
     Policy("BuildLoadBalancers", ("change",), load_balancers.building, _BY_TAG),
+    Policy("BuildCertificates", ("change",), certificates.building, _BY_TAG),
     Policy("BuildDns", ("change",), dns.building, _BY_NAME),
     Policy("BuildDatabases", ("change",), databases.building, _BY_TAG),
     Policy("RemoveDns", ("change", "sweep"), dns.removing, _BY_NAME),

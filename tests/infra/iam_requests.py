@@ -88,6 +88,8 @@ class Call:
             return _tag_map(
                 client.describe_security_groups(GroupIds=[name])["SecurityGroups"][0].get("Tags", [])
             )
+        if self.service == "acm":
+            return _tag_map(client.list_tags_for_certificate(CertificateArn=arn).get("Tags", []))
         if self.service == "rds":
             return _tag_map(client.list_tags_for_resource(ResourceName=arn)["TagList"])
         return _tag_map(client.describe_secret(SecretId=arn).get("Tags", []))
@@ -132,6 +134,13 @@ class Call:
         else:
             for group in self.params.get("Resources") or [self.params["GroupId"]]:
                 yield self._held(self._arn(f"security-group/{group}"))
+
+    def _acm(self):
+        if self.operation == "RequestCertificate":
+            yield self._on("*", tags=self.tags)
+            yield self._on(self._arn(f"certificate/{NEW}"), "AddTagsToCertificate", tags=self.tags)
+        else:
+            yield self._held(self.params["CertificateArn"])
 
     def _autoscaling(self):
         name = self.params["AutoScalingGroupName"]

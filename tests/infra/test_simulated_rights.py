@@ -117,6 +117,7 @@ HERE = "us-east-1:123456789012"
 BALANCER = f"arn:aws:elasticloadbalancing:{HERE}:loadbalancer/app/a/{NEW}"
 LISTENER = f"arn:aws:elasticloadbalancing:{HERE}:listener/app/a/{NEW}/{NEW}"
 GROUP = f"arn:aws:ec2:{HERE}:security-group/sg-{NEW}"
+CERTIFICATE = f"arn:aws:acm:{HERE}:certificate/{NEW}"
 DATABASE = f"arn:aws:rds:{HERE}:db:orders"
 SECRET = f"arn:aws:secretsmanager:{HERE}:secret:"
 FUNCTION = f"arn:aws:lambda:{HERE}:function:api"
@@ -137,6 +138,17 @@ def record(name, zone="Z9", action="CREATE"):
 
 # What is asked, and the roles that may do it when every setting is on.
 FENCES = {
+    "request a certificate with our tag": (request("acm:RequestCertificate", "*", tags=OURS), "change"),
+    "request one without it": (request("acm:RequestCertificate", "*"), ""),
+    "delete our certificate": (
+        request("acm:DeleteCertificate", CERTIFICATE, owner="trimtab"),
+        "change sweep",
+    ),
+    "delete an untagged certificate": (request("acm:DeleteCertificate", CERTIFICATE), ""),
+    "claim another's certificate": (
+        request("acm:AddTagsToCertificate", CERTIFICATE, owner="other", tags=OURS),
+        "",
+    ),
     "delete our load balancer": (elb("DeleteLoadBalancer", owner="trimtab"), "change sweep"),
     "delete an untagged load balancer": (elb("DeleteLoadBalancer"), ""),
     "delete another installation's": (elb("DeleteLoadBalancer", owner="other"), ""),

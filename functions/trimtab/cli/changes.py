@@ -37,6 +37,10 @@ Groups = Annotated[
     list[str] | None,
     typer.Option("--group", metavar="GROUP", help="Only this group, not all that fit. Repeatable."),
 ]
+WaitForDns = Annotated[
+    bool | None,
+    typer.Option("--wait-for-dns/--no-wait-for-dns", help="In place of the spec's wait_for_dns."),
+]
 Port = Annotated[
     int | None, typer.Option("--port", metavar="N", min=1, max=65535, help="If not the group's own port.")
 ]
@@ -60,13 +64,19 @@ def apply(
     adopt: Adopt = None,
     sequence: SequenceNumber = None,
     expect: Expect = None,
+    wait_for_dns: WaitForDns = None,
     yes: Yes = False,
     as_json: AsJson = False,
     installation: InstallationName = DEFAULT_NAME,
 ) -> None:
     """Make AWS equal to a spec, and follow the run to its end."""
     request = make_request(
-        "deploy", **_spec_field(spec, var), resources=adopt, sequence=sequence, expect=expect
+        "deploy",
+        **_spec_field(spec, var),
+        resources=adopt,
+        sequence=sequence,
+        expect=expect,
+        wait_for_dns=wait_for_dns,
     )
     change(Terminal(as_json), connect(installation), request, yes=yes)
 

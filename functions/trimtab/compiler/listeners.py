@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
-from trimtab.compiler.certificates import expiries, look_up_certificate
+from trimtab.compiler.certificates import expiries, known_arn, look_up_certificate
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.lookups import Fact
 from trimtab.model.names import digest
@@ -28,7 +28,7 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
         if listener.existing:
             arn: Any = _existing_listener(builder, endpoint, listener, path)
         else:
-            own = [str(listener.certificate)] * listener.secure
+            own = [listener.certificate] if listener.certificate else []
             found = [look_up_certificate(builder, one, f"{path}.certificate") for one in own]
             props = _listener(endpoint, listener, found)
             options = replace(
@@ -52,7 +52,7 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
                 "Certificates": [{"CertificateArn": one} for one in dict.fromkeys(f["id"] for f in found)],
             }
             options = Options(
-                default=parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"],
+                default=parent and known_arn(builder.nodes[key].props["Certificates"][0]["CertificateArn"]),
                 expiries=expiries(found),
             )
             builder.add(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from trimtab.engine import followers
 from trimtab.engine.context import Context
 from trimtab.model.errors import BadInput, Blocked
-from trimtab.model.graph import Graph
-from trimtab.model.lookups import MISSING, Answer, Facts, Freshness, Lookup
+from trimtab.model.graph import Graph, pick
+from trimtab.model.lookups import AUTO_DNS, MISSING, Answer, Facts, Freshness, Lookup
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent
 from trimtab.resources.lookups import look_up
@@ -41,7 +41,7 @@ def compile_intent(
 
     spec = stored_spec(intent.spec)
     owner = Owner(context.installation.name, name)
-    facts = Facts({} if refresh else intent.facts)
+    facts = Facts(_given(context, intent, refresh) if refresh else intent.facts)
     errors: dict[str, str] = {}
     while True:
         facts.asked.clear()
@@ -67,6 +67,14 @@ def compile_intent(
     return Compiled(replace(intent, facts=needed), spec, graph, list(facts.asked.values()))
 
 
+def _given(context: Context, intent: Intent, refresh: Collection[Freshness]) -> dict[str, Any]:
+    """What the compiler does not ask for. A changed setting counts from a deployment's next deploy."""
+    if Freshness.PER_DEPLOY not in refresh:
+        return pick(intent.facts, AUTO_DNS.key)
+    domain, zone = context.settings.auto_dns_domain, context.settings.auto_dns_zone
+    return {AUTO_DNS.key: {"domain": domain, "zone_id": zone}} if domain else {}
+
+
 def stored_spec(data: dict[str, Any] | None) -> "Spec":
     from trimtab.spec.root import Spec
 
@@ -77,9 +85,10 @@ def stored_spec(data: dict[str, Any] | None) -> "Spec":
 
 
 def _ask(context: Context, lookups: list[Lookup]) -> list[tuple[Lookup, Answer]]:
+    installed = {"regions": context.regions, "zones": list(context.settings.zones)}
     own: dict[str, Callable[[Lookup], Answer]] = {
         followers.LOOKUP: lambda lookup: followers.look_up_output(context, lookup),
-        "installation": lambda _: {"regions": context.regions},
+        "installation": lambda lookup: {lookup.query: installed[lookup.query]},
     }
     of_aws = [lookup for lookup in lookups if lookup.kind not in own]
     answered = list(zip(of_aws, look_up(context.aws, of_aws), strict=True))

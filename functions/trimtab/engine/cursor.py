@@ -28,6 +28,7 @@ class Cursor:
     created_at: float = 0  # when it last created something
     confirmations: int = 0
     upkeep: list[str] = field(default_factory=list)  # identities to mend before the rollout goes on
+    wait_for_dns: bool | None = None  # None leaves it to the spec
     # A request that names its plan is stored only once that is the plan under the lease.
     expect: str | None = None
     proposal: dict[str, Any] | None = None

@@ -6,7 +6,7 @@ from trimtab.export.logical_ids import fingerprint
 from trimtab.export.stack import Export, Stack, get_att, join, ref
 from trimtab.export.tables import Table, elsewhere, pairs, same, translate
 from trimtab.model.errors import Blocked
-from trimtab.model.graph import Node, Props
+from trimtab.model.graph import Node, Props, Ref
 from trimtab.model.priorities import assign_priorities
 
 _TYPE = "AWS::ElasticLoadBalancingV2::"
@@ -91,10 +91,17 @@ def _rules(stack: Stack, node: Node) -> None:
 def _certificates(stack: Stack, node: Node) -> None:
     """CloudFormation takes one a resource."""
     props = translate(node.props, _CERTIFICATES)
+    default = stack.nodes[node.parent].props["Certificates"] if node.parent else []
     for certificate in props["Certificates"]:
-        if (arn := certificate["CertificateArn"]) != node.options.default:
+        if certificate not in default:
+            arn = certificate["CertificateArn"]
             properties = props | {"Certificates": [certificate]}
-            stack.add(node, f"{_TYPE}ListenerCertificate", properties, fingerprint(arn.lookup.query))
+            stack.add(
+                node,
+                f"{_TYPE}ListenerCertificate",
+                properties,
+                fingerprint(arn.key if isinstance(arn, Ref) else arn.lookup.query),
+            )
 
 
 EXPORTS = {

@@ -26,6 +26,7 @@ _LEFT_BEHIND = {
     "expires_after": "a stack does not expire",
     "drift": "CloudFormation repairs no drift, and reports it only when asked",
     "prune": "CloudFormation removes nothing that was added by hand",
+    "wait_for_dns": "CloudFormation always waits until Route 53 is in sync",
     "timeouts": "CloudFormation has its own, and does not wait for healthy targets",
 }
 

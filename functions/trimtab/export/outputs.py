@@ -27,6 +27,7 @@ def _values(stack: Stack, outputs: Props) -> Iterator[tuple[str, Any]]:
         yield from _references(f"databases.{name}", output | own | {"secret_arn": None})
         if secret := secret_of(stack, output["secret_arn"]):
             yield f"databases.{name}.secret_arn", secret
+    yield from _references("certificates", outputs.get("certificates", {}))
     yield from _references("zones", outputs.get("zones", {}))
     if names := outputs.get("dns_names"):
         yield "dns_names", ",".join(names)

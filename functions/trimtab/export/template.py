@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
 from trimtab.compiler.compile import compile_spec
-from trimtab.export import balancing, classic, databases, dns, network
+from trimtab.export import balancing, certificates, classic, databases, dns, network
 from trimtab.export.limits import check_spec
 from trimtab.export.outputs import stack_outputs
 from trimtab.export.stack import ANY_REGION, Stack, ref
@@ -20,6 +20,7 @@ from trimtab.spec.problems import SpecError
 from trimtab.spec.root import Spec
 
 EXPORTS = network.EXPORTS | balancing.EXPORTS | classic.EXPORTS | dns.EXPORTS | databases.EXPORTS
+EXPORTS |= certificates.EXPORTS
 
 _MOST = {"Resources": 500, "Parameters": 200, "Outputs": 200}
 _MOST_BYTES = 1_000_000

@@ -13,7 +13,7 @@ from trimtab.engine.reconcile.admitting import Arrival, admit, take_lease
 from trimtab.engine.reconcile.beginning import confirm_step, plan_step
 from trimtab.engine.reconcile.publishing import publish
 from trimtab.engine.reconcile.resync import drifted, resync_step
-from trimtab.engine.reconcile.stepping import stage_step
+from trimtab.engine.reconcile.stepping import carry_on_elsewhere, stage_step
 from trimtab.handlers.envelope import Invocation, step_handler
 from trimtab.handlers.runtime import Handler, Runtime, entry_point
 from trimtab.model.clock import from_iso
@@ -40,6 +40,13 @@ lambda_handler = entry_point(make_handler)
 
 
 def _step(context: Context, invocation: Invocation) -> Step:
+    result = _take_step(context, invocation)
+    if any(result["next"] == stage and stage.edition > invocation.ladder for stage in Stage):
+        return carry_on_elsewhere(context, load(Cursor, result["run"]))
+    return result
+
+
+def _take_step(context: Context, invocation: Invocation) -> Step:
     step, state = invocation.step, invocation.state
     if step == "Admit":
         return _admit(context, invocation)

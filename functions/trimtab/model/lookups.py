@@ -39,6 +39,9 @@ class Lookup:
         return not isinstance(self.query, Pending) and known(self.within)
 
 
+AUTO_DNS = Lookup("installation", "auto_dns", "")
+
+
 class Pending(str):
     """One field of a lookup's answer, before there is one. An export turns it into a parameter."""
 

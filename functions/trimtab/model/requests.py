@@ -15,7 +15,7 @@ DEPLOYING_ACTIONS = ("deploy", "rollback")
 _PLANNED = ("dry_run", "expect")
 # Each action's required fields, then its optional ones.
 _FIELDS = {
-    "deploy": ((), ("spec", "spec_uri", "sequence", "resources", *_PLANNED, "name")),
+    "deploy": ((), ("spec", "spec_uri", "sequence", "resources", "wait_for_dns", *_PLANNED, "name")),
     "destroy": (("name",), ("sequence", *_PLANNED)),
     "reconcile": (("name",), (*_PLANNED, "cause", "waited")),
     "register": (("name", "targets"), ("groups", "sequence", *_PLANNED)),
@@ -56,6 +56,7 @@ class Request(BaseModel):
     sequence: int | None = Field(None, ge=0, lt=2**63)
     dry_run: bool = False
     expect: str | None = None  # the hash of the only plan that may run
+    wait_for_dns: bool | None = None  # None leaves it to the spec
     revision: int | None = Field(None, ge=1)
     targets: Annotated[
         list[TargetRequest], BeforeValidator(_listed), Field(min_length=1, max_length=200)

@@ -13,6 +13,7 @@ from trimtab.model.markers import plain_name
 from trimtab.model.ownership import DEPLOYMENT_TAG, INSTALLATION_TAG, RETAINED_TAG, Owner
 from trimtab.model.settings import Settings
 from trimtab.resources.base import Scope
+from trimtab.resources.certificates.discovery import idle_validations
 from trimtab.resources.dns.discovery import list_zones, marked_records, referenced
 from trimtab.resources.kind import Work
 from trimtab.resources.registry import SOURCES
@@ -47,7 +48,7 @@ def dns_page(
         return set(), ""
     for zone_id, name in scope.once("zones to scan", lambda: _zones(scope, settings)).items():
         if zone_id > after:
-            return marked_records(scope, zone_id, name), zone_id
+            return marked_records(scope, zone_id, name) | idle_validations(scope, zone_id, name), zone_id
     return referenced(scope, deployments), ""
 
 
@@ -62,7 +63,7 @@ def strays(scope: Scope, settings: Settings, regions: list[str], ledger: Ledger)
         is_trusted = known and found <= known
         for zone_id, zone in _zones(scope, settings).items():
             if not is_trusted or zone_id in {*ledger.zones, *zones_of(known)}:
-                found |= marked_records(scope, zone_id, zone)
+                found |= marked_records(scope, zone_id, zone) | idle_validations(scope, zone_id, zone)
     return {one for one in found - known if one.deployment == name}
 
 

@@ -1,11 +1,12 @@
 """Every kind, source, finder and sign of drift, by the name that nodes, sightings and lookups give."""
 
 from trimtab.resources.balancing.family import BALANCING
+from trimtab.resources.certificates.family import CERTIFICATES
 from trimtab.resources.dns.family import DNS
 from trimtab.resources.network.family import NETWORK
 from trimtab.resources.rds.family import RDS
 
-_FAMILIES = (NETWORK, BALANCING, RDS, DNS)
+_FAMILIES = (NETWORK, BALANCING, RDS, DNS, CERTIFICATES)
 
 KINDS = {kind.name: kind() for family in _FAMILIES for kind in family.kinds}
 SOURCES = {source.kind: source() for family in _FAMILIES for source in family.sources}

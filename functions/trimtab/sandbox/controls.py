@@ -21,11 +21,19 @@ class Delays:
     draining: bool = False  # deregistered targets drain for their group's own delay
     database: float = 0  # to create, modify, snapshot or delete one
     attachment: float = 0  # until an Auto Scaling group registers its instances
+    certificate: float = 0  # from when its validation records resolve until it is issued
 
     @classmethod
     def realistic(cls) -> "Delays":
         return cls(
-            provisioning=90, health=30, dns_sync=40, interfaces=45, draining=True, database=300, attachment=15
+            provisioning=90,
+            health=30,
+            dns_sync=40,
+            interfaces=45,
+            draining=True,
+            database=300,
+            attachment=15,
+            certificate=60,
         )
 
 

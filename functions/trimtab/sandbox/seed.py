@@ -42,7 +42,7 @@ def plant(account: Account) -> Seed:
             name: _named(_instance(ec2, subnets[subnet], address), name)
             for name, (subnet, address) in _INSTANCES.items()
         }
-        certificate = copy.copy(_certificate(account.id))
+        certificate = copy.copy(sample_certificate(account.id))
         certificate.tags, certificate.in_use_by = type(certificate.tags)(), []
         account.backend("acm")._certificates[certificate.arn] = certificate
         zone = account.backend("route53").create_hosted_zone(f"{DOMAIN}.", private_zone=False)
@@ -70,7 +70,7 @@ def _instance(ec2: Any, subnet: str, address: str) -> Any:
 
 
 @cache
-def _certificate(account_id: str) -> CertBundle:
+def sample_certificate(account_id: str) -> CertBundle:
     """Making its key takes longer than all the rest of a reset."""
     certificate = CertBundle.generate_cert(f"*.{DOMAIN}", account_id, REGION)
     certificate.status = "ISSUED"

@@ -67,7 +67,9 @@ def _tls(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
     if listener.protocol != "TLS":
         forbid(listener, at, ["alpn"], f"{listener.protocol} listeners")
     if not listener.certificate and not listener.existing:
-        at["certificate"].refuse(f"is required for {listener.protocol}", "give its ARN, name or domain")
+        at["certificate"].refuse(
+            f"is required for {listener.protocol}", "give its ARN, name or domain, or {request: [names]}"
+        )
     if balancer.type == "classic" and (listener.tls_policy == "tls1.3" or "TLS13" in listener.tls_policy):
         at["tls_policy"].refuse("a classic load balancer has no TLS 1.3", "use tls1.2, or another type")
     elif balancer.type == "classic" and not re.fullmatch(_CLASSIC_POLICY, listener.tls_policy):

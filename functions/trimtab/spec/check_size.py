@@ -25,6 +25,7 @@ _COSTS = {
     "rules": _Cost(0, 25),
     "target groups": _Cost(2, 260),
     "targets, sources and certificates": _Cost(0, 20),
+    "requested names": _Cost(1, 450),
     "zones": _Cost(2, 350),
     "records": _Cost(0, 50),
     "health checks": _Cost(1, 120),
@@ -69,6 +70,7 @@ def _count_parts(spec: Spec) -> dict[str, int]:
     listeners = [listener for balancer in balancers for listener in balancer.listeners]
     groups = [group for balancer in balancers for group in balancer.target_groups.values()]
     records = [*spec.records, *(record for balancer in balancers for record in balancer.dns)]
+    certificates = [one for it in listeners for one in (it.certificate, *it.extra_certificates)]
     return {
         "load balancers": len(balancers),
         "listeners": len(listeners),
@@ -79,6 +81,7 @@ def _count_parts(spec: Spec) -> dict[str, int]:
             + sum(len(one.allow_from) for one in balancers + databases)
             + sum(len(listener.extra_certificates) for listener in listeners)
         ),
+        "requested names": sum(len(one.request) for one in certificates if one and not isinstance(one, str)),
         "zones": len(spec.zones),
         "records": len(records),
         "health checks": sum(1 + len(one.health_check.checks) for one in records if one.health_check),

@@ -146,6 +146,11 @@ def _children(model: type[Model]) -> dict[str, tuple[type[Model], bool]]:
     return {
         name: (inner, get_origin(field.annotation) in (list, dict))
         for name, field in model.model_fields.items()
-        for inner in (field.annotation, *get_args(field.annotation))
-        if isinstance(inner, type) and issubclass(inner, Model)
+        for inner in _models_in(field.annotation)
     }
+
+
+def _models_in(annotation: Any) -> list[type[Model]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]

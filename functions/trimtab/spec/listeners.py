@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model, fold
+from trimtab.spec.certificates import Certificate
 from trimtab.spec.values import Cidr, Name, Number, Port, Text, UrlPath, Word, between, dns_name, matching
 
 SECURE_PROTOCOLS = ("HTTPS", "TLS", "SSL")
@@ -128,8 +129,12 @@ class Listener(Routed):
     existing: bool = Field(
         False, description="Already on an existing ALB: only rules and extra certificates are added."
     )
-    certificate: Word | None = Field(None, description="An ACM or IAM certificate, by ARN, name or domain.")
-    extra_certificates: list[Word] = Field([], max_length=25, description="More certificates, chosen by SNI.")
+    certificate: Certificate | None = Field(
+        None, description="An ACM or IAM certificate, by ARN, name or domain; or a `request` for one."
+    )
+    extra_certificates: list[Certificate] = Field(
+        [], max_length=25, description="More certificates, chosen by SNI."
+    )
     protocol: Literal["HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP", "SSL"] = Field(
         default_factory=lambda it: (
             "HTTPS" if it["port"] == 443 or it["certificate"] or it["extra_certificates"] else "HTTP"

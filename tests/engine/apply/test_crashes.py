@@ -18,6 +18,7 @@ DESTROY = {"action": "destroy", "name": "app"}
 class Scenario:
     before: dict | None  # the spec in force
     after: dict | None  # None is a destroy
+    settings: dict | None = None  # of the installation, besides the sandbox's
 
     @property
     def request(self):
@@ -52,6 +53,13 @@ def with_dns(interval=30, value="east.example.net"):
     return {"version": 1, "name": "app", "zones": zones, "records": [record]}
 
 
+def with_certificate(*names):
+    spec = typed_spec("application")
+    secure = {"protocol": "HTTPS", "certificate": {"request": list(names)}}
+    spec["load_balancers"]["main"]["listeners"][0] |= secure
+    return spec
+
+
 def with_database(**changes):
     database = {
         "engine": "postgres",
@@ -79,6 +87,16 @@ def _scenarios():
         yield f"create {name}", Scenario(None, first)
         yield f"update {name}", Scenario(first, second)
         yield f"destroy {name}", Scenario(first, None)
+    first = with_certificate("a.example.com", "b.example.com")
+    yield "request a certificate", Scenario(None, first)
+    yield "change a certificate's names", Scenario(first, with_certificate("a.example.com", "c.example.com"))
+    yield "destroy a certificate", Scenario(first, None)
+    checked = {"name": "plain.example.com", "values": ["8.8.8.8"], "health_check": {"protocol": "HTTP"}}
+    hurried = typed_spec("application") | {"records": [checked], "wait_for_dns": False}
+    yield (
+        "automatic names, with no wait for DNS",
+        Scenario(None, hurried, {"auto_dns_domain": "auto.example.com"}),
+    )
     for kind in TYPES:
         yield f"create {kind}", Scenario(None, typed_spec(kind))
         yield f"update {kind}", Scenario(typed_spec(kind), updated(kind))
@@ -117,6 +135,8 @@ def run(trimtab, request):
 def prepare(sandbox, scenario):
     sandbox.reset()
     sandbox.via = None
+    if scenario.settings:
+        sandbox.install(sandbox.settings.model_copy(update=scenario.settings))
     trimtab = Driver(sandbox, None)
     if scenario.before:
         run(trimtab, {"spec": scenario.before}).ok()
@@ -154,6 +174,7 @@ def _dns_and_databases(trimtab):
     zones = trimtab.route53.list_hosted_zones()["HostedZones"]
     held = {"zones": sorted((zone["Name"], len(trimtab.records(zone=zone["Id"]))) for zone in zones)}
     held["checks"] = len(trimtab.route53.list_health_checks()["HealthChecks"])
+    held["certificates"] = len(trimtab.sandbox.client("acm").list_certificates()["CertificateSummaryList"])
     rds = trimtab.sandbox.client("rds")
     for listing in ("instances", "subnet_groups", "parameter_groups", "snapshots"):
         reply = getattr(rds, f"describe_db_{listing}")()

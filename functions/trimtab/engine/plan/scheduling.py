@@ -49,8 +49,13 @@ def due(board: Board) -> dict[Stage, list[Node]]:
     return stages
 
 
-def next_stage(board: Board) -> Stage | None:
+def next_stage(board: Board, wait_for_dns: bool = True) -> Stage | None:
+    """A name that is not waited for stays unsettled, so whatever is retired later waits for it then."""
     stages = due(board)
+    if not (wait_for_dns or board.surplus()):
+        needed = {need for node in board.nodes.values() if board.entry(node).pending for need in node.needs}
+        if needed.isdisjoint(node.key for node in stages.get(Stage.WAIT_FOR_DNS_SYNC, [])):
+            stages.pop(Stage.WAIT_FOR_DNS_SYNC, None)
     return next((stage for stage in Stage if stage in stages), None)
 
 

@@ -59,6 +59,7 @@ def admit(context: Context, arrival: Arrival) -> Step:
             name, proposal.revision.number, request.cause if request.action == "reconcile" else request.action
         )
         cursor.request_id, cursor.waited = arrival.id, request.waited
+        cursor.wait_for_dns = request.wait_for_dns
         cursor.warnings = list(compiled.warnings if compiled else ())
         if request.expect:
             cursor.expect, cursor.proposal = request.expect, proposal.to_json()

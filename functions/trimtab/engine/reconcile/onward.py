@@ -30,7 +30,7 @@ def held_up(context: Context, head: Head, cursor: Cursor) -> Step | None:
 def go_on(run: Run, cursor: Cursor, current: Stage | None, **changes: Any) -> Step:
     """Saves, and names the next state."""
     board, moved = run.board, False
-    stage = next_stage(board)
+    stage = next_stage(board, _waits_for_dns(run, cursor))
     if not stage and not board.ledger.problems:
         # Convergence is what lets the old side be deleted, so a cycle of gates must not pass for it.
         stuck = [key for key, node in board.nodes.items() if board.entry(node).pending]
@@ -47,6 +47,13 @@ def go_on(run: Run, cursor: Cursor, current: Stage | None, **changes: Any) -> St
     if moved:
         nudge(run.context, run.pointers)
     return step
+
+
+def _waits_for_dns(run: Run, cursor: Cursor) -> bool:
+    """A run that nobody asked for always does: another deployment's retirement may depend on it."""
+    if cursor.wait_for_dns is not None:
+        return cursor.wait_for_dns
+    return not run.spec or run.spec.wait_for_dns or not cursor.asked_for
 
 
 def leave_for(run: Run, cursor: Cursor, state: str | None, **changes: Any) -> Step:

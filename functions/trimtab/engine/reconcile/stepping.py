@@ -21,6 +21,7 @@ _DEADLINES = {
     Stage.CREATE_LOAD_BALANCER: "active",  # for a swap of subnets
     Stage.WAIT_FOR_ACTIVE: "active",
     Stage.ATTACH_TARGET_GROUPS: "healthy",  # for a swap of targets
+    Stage.WAIT_FOR_CERTIFICATES: "certificate",
     Stage.WAIT_FOR_HEALTHY: "healthy",
     Stage.WAIT_FOR_DNS_SYNC: "dns",
     Stage.WAIT_FOR_DATABASES: "database",
@@ -39,7 +40,7 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     if seconds := lease.unsettled_for(context, head):
         return cursor.pause(stage, [lease.SETTLING], seconds)
     if cursor.steps > MAX_STEPS:
-        return _carry_on_elsewhere(context, cursor)
+        return carry_on_elsewhere(context, cursor)
     now = context.clock()
     cursor.surveyed_at = cursor.surveyed_at or now  # a run that began before an upgrade has none
     is_slow = stage.only_waits or stage is Stage.RETIRE
@@ -58,7 +59,7 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     return go_on(run, cursor, stage)
 
 
-def _carry_on_elsewhere(context: Context, cursor: Cursor) -> Step:
+def carry_on_elsewhere(context: Context, cursor: Cursor) -> Step:
     name = cursor.deployment
     context.store.deployments.release(name, context.execution)
     rest = context.start(

@@ -13,6 +13,7 @@ from trimtab.sandbox.weather.snapshots import Snapshot
 
 # How the names of the lagging reads begin.
 _LAGGING_READS = {
+    "acm": ("Describe", "List"),
     "autoscaling": ("Describe",),
     "ec2": ("DescribeSecurityGroup", "DescribeTags"),
     "elb": ("Describe",),
@@ -26,7 +27,7 @@ SERVICES = frozenset(_LAGGING_READS)
 # Where a write reaches beyond its own service.
 _CHANGED_BY = {
     "autoscaling": ("autoscaling", "elb", "elbv2"),
-    "resourcegroupstaggingapi": ("autoscaling", "ec2", "elb", "elbv2", "rds"),
+    "resourcegroupstaggingapi": ("acm", "autoscaling", "ec2", "elb", "elbv2", "rds"),
 }
 
 

@@ -65,7 +65,12 @@ class _Freezer(pickle.Pickler):
         kind = type(item)
         if kind.__module__.startswith(self._own_modules) and issubclass(kind, BaseModel):
             return _blank, (kind,), vars(item), None, None, _fill
-        if issubclass(kind, BaseBackend | BaseModel) or (kind is FunctionType and "<" in item.__qualname__):
+        is_local = kind is FunctionType and "<" in item.__qualname__
+        if (
+            issubclass(kind, BaseBackend | BaseModel)
+            or is_local
+            or kind.__module__.startswith("cryptography.")
+        ):
             self.shared.append(item)
             return _shared, (len(self.shared) - 1,)
         return NotImplemented
