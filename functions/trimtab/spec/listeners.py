@@ -1,5 +1,6 @@
 """Listeners, their rules and their actions."""
 
+from trimtab.spec.certificates import Certificate
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -176,8 +177,12 @@ class Listener(Routed):
     existing: bool = Field(
         False, description="Already on an existing ALB: only rules and extra certificates are added."
     )
-    certificate: Word | None = Field(None, description="An ACM or IAM certificate, by ARN, name or domain.")
-    extra_certificates: list[Word] = Field([], max_length=25, description="More certificates, chosen by SNI.")
+    certificate: Certificate | None = Field(
+        None, description="An ACM or IAM certificate, by ARN, name or domain; or a `request` for one."
+    )
+    extra_certificates: list[Certificate] = Field(
+        [], max_length=25, description="More certificates, chosen by SNI."
+    )
     protocol: Literal["HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP", "SSL"] = Field(
         default_factory=lambda it: (
             "HTTPS" if it["port"] == 443 or it["certificate"] or it["extra_certificates"] else "HTTP"

@@ -60,6 +60,7 @@ def admit(context: Context, arrival: Arrival) -> Step:
         )
         cursor.request_id, cursor.waited = arrival.id, request.waited
         cursor.repeats = request.action == "deploy" and not compiled
+        cursor.wait_for_dns = request.wait_for_dns
         cursor.warnings = list(compiled.warnings if compiled else ())
         if request.expect:
             cursor.expect, cursor.proposal = request.expect, proposal.to_json()
