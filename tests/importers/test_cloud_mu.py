@@ -224,3 +224,80 @@ def test_a_udp_rule_does_not_open_a_tcp_listener():
     lb, result = balancer(f"vpc: {{vpc_name: main}}, ingress_rules: [{rules}]")
     assert [it.cidr for it in lb.allow_from] == ["10.0.0.0/8"]
     assert warned(result, "ingress_rules[1]: skipped")
+
+
+def test_a_missing_second_subnet_is_a_variable():
+    lb, result = balancer("vpc: {subnets: [{subnet_id: subnet-1}]}")
+    assert ([it.subnet for it in lb.subnets], result.lost) == (["subnet-1", "lb-second-subnet"], [])
+    found, _ = databases("vpc: {subnet_name: a}")
+    assert found["d"].subnets == ["a", "d-second-subnet"]
+    classic, _ = balancer("classic: true, vpc: {subnets: [{subnet_id: subnet-1}]}")
+    assert len(classic.subnets) == 1
+
+
+@pytest.mark.parametrize(
+    ("front", "back", "on_classic", "otherwise"),
+    [
+        ("TCP", "HTTP", "TCP", "TCP"),
+        ("TCP", "HTTPS", "TCP", "TCP"),
+        ("SSL", "HTTP", "TCP", "TCP"),
+        ("SSL", "HTTPS", "SSL", "TLS"),
+        ("HTTP", "TCP", "HTTP", "HTTP"),
+        ("HTTPS", "SSL", "HTTPS", "HTTPS"),
+    ],
+)
+def test_a_listener_gets_the_nearest_protocol_that_it_can_speak(front, back, on_classic, otherwise):
+    listener = f"{{lb_port: 80, lb_protocol: {front}, instance_protocol: {back}, targetgroup: g}}"
+    lb, result = balancer("classic: true", listener)
+    assert lb.listeners[0].target_protocol == on_classic
+    assert warned(result, f"instance_protocol: becomes {on_classic}")
+    for groups in ("", f"targetgroups: {{name: g, proto: {back}, port: 80}}"):
+        lb, result = balancer(groups, listener)
+        assert [it.protocol for it in lb.target_groups.values()] == [otherwise]
+        assert (len(lb.listeners), result.lost) == (1, [])
+
+
+def test_a_tcp_listener_to_http_instances_speaks_http_on_an_alb():
+    lb, result = balancer("", f"{HTTP}, {{lb_port: 81, lb_protocol: TCP, instance_protocol: HTTP}}")
+    assert [(it.port, it.protocol) for it in lb.listeners] == [(80, "HTTP"), (81, "HTTP")]
+    assert warned(result, "lb_protocol: becomes HTTP")
+
+
+@pytest.mark.parametrize(
+    ("engine", "body", "name"),
+    [
+        ("postgres", "", "ddb"),
+        ("mysql", "db_name: shop", "shop"),
+        ("sqlserver-ex", "", None),
+        ("postgres", "creation_style: existing_snapshot, identifier: s", None),
+    ],
+)
+def test_a_new_database_holds_one_as_in_cloud_mu(engine, body, name):
+    assert databases(body, engine)[0]["d"].database_name == name
+
+
+def test_scrubbed_names_are_exact():
+    lb = f"{{name: lb, listeners: {HTTP}}}, {{name: own, scrub_mu_isms: false, listeners: {HTTP}}}"
+    database = "{name: d, engine: mysql, size: db.t3.small, create_read_replica: true}"
+    spec = spec_of(imported(f"scrub_mu_isms: true\nloadbalancers: [{lb}]\ndatabases: {database}"))
+    names = [it.name for it in (*spec.load_balancers.values(), *spec.databases.values())]
+    assert names == ["lb", None, "d", "d-replica"]
+
+
+def test_a_restore_from_a_sibling_names_it():
+    same = "engine: mysql, size: db.t3.small"
+    copy = f"{{name: copy, {same}, creation_style: point_in_time, source: {{name: base}}}}"
+    result = imported(f"databases: [{copy}, {{name: base, {same}}}]")
+    found = spec_of(result).databases
+    assert found["copy"].restore.point_in_time_of == found["base"].name == "a-base"
+    assert warned(result, "must exist first")
+
+
+def test_a_member_of_a_sibling_cluster_joins_it():
+    member = "{name: big, engine: aurora, size: db.r6g.xlarge, member_of_cluster: {db_name: c}}"
+    result = imported(f"databases: [{member}, {{name: c, engine: aurora, size: db.r6g.large}}]")
+    (cluster,) = spec_of(result).databases.values()
+    assert {name: it.instance_class for name, it in cluster.members.items()} == {
+        "1": None,
+        "big": "db.r6g.xlarge",
+    }

@@ -115,3 +115,34 @@ def test_tags_that_differ_only_in_spelling_keep_their_own_values():
     )
     assert spec_of(result).tags == {"Env": "a", "env": "b", "x-y": "c", "x_y": "d"}
     assert not warned(result, "stackTags")
+
+
+@pytest.mark.parametrize("nothing", ["", "~", "null", "[]"])
+def test_source_ranges_with_no_value_admit_nobody(nothing):
+    for others in ("securityGroupIds: [sg-1]", "type: network"):
+        result = endpoint(f"{ZONE}, {others}, apiAccessAllowedSourceCIDRs: {nothing}")
+        assert spec_of(result).load_balancers["api"].allow_from == []
+    with pytest.raises(BadInput, match="nobody could connect"):
+        endpoint(f"{ZONE}, apiAccessAllowedSourceCIDRs: {nothing}")
+
+
+@pytest.mark.parametrize(
+    ("text", "zones"),
+    [
+        ("hostedZoneId: Z1", ["Z1"]),
+        ("hostedZoneId: /hostedzone/Z1\ncreateRecordSet:", ["Z1"]),
+        ("hostedZoneId: ''\nhostedZone: example.com", ["example.com"]),
+        ("hostedZoneId: Z1\ncreateRecordSet: false", []),
+        ("", []),
+    ],
+)
+def test_the_older_name_keeps_its_record_where_it_has_a_zone(text, zones):
+    result = imported(f"externalDNSName: k.example.com\n{text}")
+    assert [it.zone for it in spec_of(result).load_balancers["default"].dns] == zones
+    assert warned(result, "gets no record") == (not zones)
+
+
+def test_an_endpoint_that_is_only_a_name_does_not_stop_the_others():
+    first = f"{{name: api, dnsName: k.example.com, loadBalancer: {{{ZONE}}}}}"
+    result = imported(f"apiEndpoints: [{first}, {{name: extra, dnsName: x.example.com}}]")
+    assert (list(spec_of(result).load_balancers), result.lost) == (["api"], [])

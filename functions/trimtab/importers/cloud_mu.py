@@ -2,11 +2,24 @@
 
 from trimtab.importers.draft import Imported, present
 from trimtab.importers.finish import finish
-from trimtab.importers.mu_basket import Basket
-from trimtab.importers.mu_databases import add_database
+from trimtab.importers.mu_basket import Basket, entries_of
+from trimtab.importers.mu_databases import add_database, link_databases
 from trimtab.importers.mu_dns import add_zone, domain_name
 from trimtab.importers.mu_load_balancers import add_load_balancer
 from trimtab.importers.source import Node
+from trimtab.importers.templates import holds_logic
+
+NO_BEARING = (
+    "parameters",  # they only describe the variables
+    *("project", "us_only", "loadbalancers.global", "loadbalancers.ip_stickiness_policy"),  # for Google
+    *("loadbalancers.dependencies", "databases.dependencies", "dnszones.dependencies"),  # cloud-mu's order
+    *("loadbalancers.optional_tags", "databases.optional_tags"),  # cloud-mu's own tags
+    *("databases.groomer", "databases.vpc.nat_host_name", "databases.vpc.nat_ssh_user"),  # for Chef
+    "*.vpc.vpc_id",  # its subnets imply it
+    # Trimtab names policies and checks itself.
+    *("*.lb_cookie_stickiness_policy.name", "*.app_cookie_stickiness_policy.name"),
+    *("*.healthchecks.name", "*.healthcheck.name"),
+)
 
 
 def convert(data: bytes, source: str) -> Imported:
@@ -17,15 +30,20 @@ def convert(data: bytes, source: str) -> Imported:
     _describe_parameters(top["parameters"])
     basket = Basket(top)
     for section, add in sections.items():
-        names: set[str] = set()
+        names: dict[str, Node] = {}
         for resource in top[section].items():
             is_zone = section == "dnszones"
             name = domain_name(resource["name"].required()) if is_zone else resource["name"].key()
             if name in names:
-                resource.skip(f"an earlier entry is also called {name}; import it from a file of its own")
+                resource.lose(f"an earlier entry is also called {name}; import it from a file of its own")
             elif basket.admits(resource, regional=not is_zone):
-                names.add(name)
+                names[name] = resource
                 add(basket, resource)
+        if section == "databases":
+            link_databases(basket, list(names.values()))
+    for section in top.value:
+        if section.lower() not in sections and any(map(_has_records, entries_of(top[section]))):
+            top[section].lose("it has dns_records too; add records for them, such as with `instance`")
     name = top["appname"].text() or top.draft.variable("name", "the deployment's name")
     spec = present(
         version=1,
@@ -37,14 +55,16 @@ def convert(data: bytes, source: str) -> Imported:
         records=basket.records,
         databases=basket.databases,
     )
-    return finish(top, spec)
+    return finish(top, spec, NO_BEARING)
+
+
+def _has_records(entry: dict[str, object]) -> bool:
+    return bool(entry.get("dns_records") or entry.get("dns-records"))
 
 
 def _describe_parameters(parameters: Node) -> None:
-    parameters.settle()
-    for parameter in parameters.items():
-        default = parameter["default"].value
-        meaning = "a cloud-mu parameter" + (
-            f", whose default was {default}" if isinstance(default, str) else ""
-        )
-        parameters.draft.meanings[parameter["name"].text()] = meaning
+    for parameter in entries_of(parameters):
+        default = parameter.get("default")
+        is_plain = isinstance(default, str) and not holds_logic(default)
+        meaning = "a cloud-mu parameter" + (f", whose default was {default}" if is_plain else "")
+        parameters.draft.meanings[str(parameter.get("name"))] = meaning

@@ -1,8 +1,8 @@
-"""What an importer collects while it converts: warnings and variables."""
+"""What an importer collects while it converts: warnings, losses and variables."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 _VARIABLE = re.compile(r"(?<!\$)\$\{([A-Za-z_][\w.-]*)\}")
@@ -13,11 +13,14 @@ class Imported:
     text: str  # the spec, as YAML
     warnings: list[str]
     variables: dict[str, str]  # what to give for each, by name
+    lost: list[str] = field(default_factory=list)  # where each resource is that the spec lacks
 
 
 class Draft:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, decided: dict[int, int] | None = None) -> None:
         self.source = source
+        self.decided = decided or {}  # as in Template
+        self.lost: list[str] = []
         self.warnings: list[tuple[int | None, str]] = []
         self.meanings: dict[str, str] = {}
 

@@ -7,6 +7,7 @@ does not apply, made a variable if another value would do, or else skipped with 
 import io
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -22,6 +23,9 @@ from trimtab.spec.reader import review
 
 _MAX_ROUNDS = 10
 _FLOW_WIDTH = 90
+_SECTIONS = ("load_balancers", "zones", "records", "databases")
+# To skip an entry of one of these is to lose something that took traffic or held data.
+_RESOURCES = (*_SECTIONS, "dns", "values", "listeners", "rules", "target_groups")
 # No other value in these fields would mean what the file means.
 _DEFINING = (
     "type",
@@ -37,11 +41,14 @@ _DEFINING = (
 _NEEDS_QUOTES = re.compile(r"(?i)y|n|yes|no|on|off|[0-9:.]+|[0-9,]+|\*.*|.*\$\{.*")
 
 
-def finish(top: Node, spec: dict[str, Any]) -> Imported:
+def finish(top: Node, spec: dict[str, Any], no_bearing: Sequence[str] = ()) -> Imported:
     draft = top.draft
-    top.warn_of_unread()
+    top.warn_of_the_rest(no_bearing)
     spec = json.loads(json.dumps(spec))  # parts that were shared are repaired one by one
     _repair(draft, spec)
+    if not draft.lost and not any(map(spec.get, _SECTIONS)):
+        draft.warn(None, "", "the result is empty")
+        draft.lost.append(draft.source)
     text = _dump(spec)
     variables = {
         name: draft.meanings.get(name, "a template value in the source") for name in variables_in(text)
@@ -52,6 +59,7 @@ def finish(top: Node, spec: dict[str, Any]) -> Imported:
         text=f"# Give each of these with --var NAME=VALUE:\n{header}{text}" if header else text,
         warnings=[message for _, message in warnings],
         variables=variables,
+        lost=list(dict.fromkeys(draft.lost)),
     )
 
 
@@ -93,6 +101,8 @@ def _mend(draft: Draft, spec: dict[str, Any], finding: Finding) -> Path | None:
     if len(whole) < 2 or _at(spec, whole) is None:
         return None
     draft.warn(None, place, f"{format_path(whole)} is skipped: {reason}")
+    if whole[-2] in _RESOURCES:
+        draft.lost.append(f"{format_path(whole)} of the result")
     return whole
 
 
@@ -107,7 +117,7 @@ def _at(data: Any, path: Path) -> Any:
 
 def _dump(spec: dict[str, Any]) -> str:
     document = CommentedMap((key, _styled(value, 1)) for key, value in spec.items() if value not in ({}, []))
-    for key in ("load_balancers", "zones", "records", "databases"):
+    for key in _SECTIONS:
         if key in document:
             document.yaml_set_comment_before_after_key(key, before="\n")
     yaml, out = YAML(), io.StringIO()

@@ -12,6 +12,8 @@ from trimtab.spec.problems import Problem, SpecError
 _DEFAULT_TTL = 300
 _EVERYONE = "0.0.0.0/0"
 _REFUSED = "kube-aws refuses this too"
+# A subnet matters only by its id, and only if an endpoint is in it.
+NO_BEARING = ("subnets", "adminAPIEndpointName", "worker.apiEndpointName")
 
 
 def convert(data: bytes, source: str) -> Imported:
@@ -35,7 +37,7 @@ def convert(data: bytes, source: str) -> Imported:
         tags={key: value.text() for key, value in top["stackTags"].entries().items()},
         load_balancers={name: balancer for name, balancer in balancers.items() if balancer},
     )
-    return finish(top, spec)
+    return finish(top, spec, NO_BEARING)
 
 
 def _name(endpoint: Node) -> str:
@@ -53,6 +55,11 @@ def _existing(node: Node, name: str, what: str) -> str:
     if output := node["idFromStackOutput"].text():
         what = f"{what} in the stack output {output}"
     return node.draft.variable(name, what)
+
+
+def _is_managed(balancer: Node) -> bool:
+    """An endpoint with no settings is only another name in the API's certificate."""
+    return balancer["managed"].flag(bool(balancer.value))
 
 
 def _wants_record(balancer: Node) -> Node:
@@ -89,7 +96,7 @@ def _conflicts(balancer: Node) -> Iterator[tuple[Node, str, str]]:
         for key in filter(clashes.get, clashes):
             yield balancer[key], "cannot go with the id of an existing load balancer", "remove one"
         return
-    if not balancer["managed"].flag(True):
+    if not _is_managed(balancer):
         clashes = {"recordSetTTL": seconds != _DEFAULT_TTL, "hostedZone": _id(zone), "type": balancer["type"]}
         for key in filter(clashes.get, clashes):
             yield balancer[key], "cannot go with managed: false", "remove one"
@@ -107,7 +114,7 @@ def _conflicts(balancer: Node) -> Iterator[tuple[Node, str, str]]:
     if kind == "network" and groups.items():
         yield groups, "cannot go with type: network", "remove it here, and add security_groups to the result"
     ranges = balancer["apiAccessAllowedSourceCIDRs"]
-    if kind == "classic" and ranges and not ranges.items() and not groups.items():
+    if kind == "classic" and ranges.written and not ranges.items() and not groups.items():
         yield ranges, "is empty and there are no securityGroupIds, so nobody could connect", "add either"
 
 
@@ -119,8 +126,9 @@ def _endpoint(top: Node, endpoint: Node) -> dict[str, Any]:
             "and auto_scaling_groups to attach the controllers"
         )
         return {"type": "classic", "existing": _existing(balancer, f"{name}_elb", "the classic ELB's name")}
-    if not balancer["managed"].flag(True):
-        endpoint.skip(f"with managed: false, kube-aws builds nothing for {dns_name}")
+    if not _is_managed(balancer):
+        why = "with managed: false" if balancer.value else "with no loadBalancer"
+        endpoint.skip(f"{why}, kube-aws builds nothing for {dns_name}")
         return {}
     balancer["idFromFn"].skip("kube-aws does not take this alone for an id, and builds a load balancer")
     dns = None
@@ -137,17 +145,20 @@ def _endpoint(top: Node, endpoint: Node) -> dict[str, Any]:
 
 def _legacy_endpoint(top: Node) -> dict[str, Any]:
     dns = None
-    if top["createRecordSet"].flag():
-        zone = top["hostedZoneId"].text() or top["hostedZone"].text()
+    zone = top["hostedZoneId"] if top["hostedZoneId"].text() else top["hostedZone"]
+    # Later versions have no createRecordSet, and go by the zone alone.
+    if not top["createRecordSet"].flag(bool(zone.text())):
+        zone.skip("createRecordSet is false")
+    else:
         ttl = top["recordSetTTL"].number(_DEFAULT_TTL)
-        dns = present(name=top["externalDNSName"].text(), zone=zone, type="CNAME", ttl=ttl)
+        dns = present(name=top["externalDNSName"].text(), zone=zone.text(), type="CNAME", ttl=ttl)
     return _managed(top, top["controller"]["loadBalancer"], top["externalDNSName"], dns)
 
 
 def _managed(top: Node, balancer: Node, dns_name: Node, dns: dict[str, Any] | None) -> dict[str, Any]:
     private = balancer["private"].flag()
     if not dns:
-        dns_name.warn("gets no record, as in kube-aws")
+        dns_name.warn(f"{dns_name.text()} gets no record, as in kube-aws")
     balancer.warn("has no targets yet: add the controllers' group to auto_scaling_groups, or register them")
     common = present(
         type=balancer["type"].choice("classic", "network", default="classic"),
@@ -173,7 +184,7 @@ def _managed(top: Node, balancer: Node, dns_name: Node, dns: dict[str, Any] | No
 
 def _sources(balancer: Node) -> list[str]:
     ranges = balancer["apiAccessAllowedSourceCIDRs"]
-    if not ranges:
+    if not ranges.written:  # a key with no value replaces the default, as an empty list does
         groups = ", even with securityGroupIds" if balancer["securityGroupIds"].items() else ""
         ranges.warn(
             f"is not set, so kube-aws opens the API to {_EVERYONE}{groups}; narrow allow_from if you can"
@@ -189,8 +200,6 @@ def _sources(balancer: Node) -> list[str]:
 
 def _subnets(top: Node, chosen: Node, private: bool) -> list[str]:
     defined = top["subnets"].items()
-    for subnet in defined:
-        subnet.settle()  # the rest of a subnet says how to build it
     by_name = {subnet["name"].text(f"Subnet{index}"): subnet for index, subnet in enumerate(defined)}
     names = []
     for item in chosen.items():

@@ -8,8 +8,15 @@ from trimtab.importers.source import Node
 from trimtab.spec.document import Map
 
 EVERYONE = "0.0.0.0/0"
+_PROTOCOLS = ("tcp", "udp", "icmp", "all")
 
 Source = str | dict[str, str]
+
+
+def entries_of(section: Node) -> list[Map]:
+    """A section's entries as they stand, whatever logic decides them. Looking does not import them."""
+    entries = section.value if isinstance(section.value, list) else [section.value]
+    return [entry for entry in entries if isinstance(entry, Map)]
 
 
 class Basket:
@@ -28,13 +35,13 @@ class Basket:
         """Whether the resource belongs in this spec. If so, its region and tags become the spec's."""
         cloud = resource["cloud"].text() or self.top["cloud"].text("AWS")
         if cloud.lower() not in ("aws", "cloudformation") and not is_variable(cloud):
-            resource.skip(f"it is for {cloud}, not AWS")
+            resource.lose(f"it is for {cloud}, not AWS")
             return False
         if regional and (region := resource["region"].text()):
             if not (self.load_balancers or self.databases) and not self.region:
                 self.region = region
             if self.region and region != self.region:
-                resource.skip(
+                resource.lose(
                     f"it is in {region}, and a spec has one region; import it from a file of its own"
                 )
                 return False
@@ -51,8 +58,13 @@ class Basket:
 
     def defined(self, section: str, name: str) -> Node | None:
         """The entry of that name in the file. Looking does not count as importing it."""
-        entries = Node(self.draft, self.top.value, (), None)[section].items()
-        return next((it for it in entries if isinstance(it.value, Map) and it["name"].value == name), None)
+        entry = next((it for it in entries_of(self.top[section]) if it.get("name") == name), None)
+        return None if entry is None else Node(self.draft, entry, (), entry.line)
+
+    def exact_name(self, resource: Node) -> str | None:
+        """With scrub_mu_isms, cloud-mu gives AWS a resource's name as it is written."""
+        inherited = self.top["scrub_mu_isms"].flag()
+        return resource["name"].text() if resource["scrub_mu_isms"].flag(inherited) else None
 
     def reference(self, node: Node, kind: str, section: str = "") -> str:
         """A VPC, subnet or firewall rule set by id or name, or a variable where only cloud-mu would know."""
@@ -72,22 +84,30 @@ class Basket:
         known_as = name or f"{key}={value}".strip("=") or "in the source"
         return self.draft.variable(f"{what}_{name or value}", f"the id of the {what} {known_as}")
 
-    def subnets(self, resource: Node, *, public: bool) -> list[str]:
+    def subnets(self, resource: Node, *, public: bool, least: int = 2) -> list[str]:
         vpc = resource["vpc"]
         network = vpc.first("vpc_name", "name", "vpc_id", "id").text()
         made_by_mu = vpc["deploy_id"].text() or self.defined("vpcs", network)
         subnets = []
-        for subnet in vpc["subnets"].items():
+        for subnet in vpc["subnets"].items() or vpc.first("subnet_id", "subnet_name").items():
             found = self.reference(subnet, "subnet")
             if made_by_mu and not found.startswith("subnet-") and not is_variable(found):
                 found = self.draft.variable(f"subnet_{found}", f"the id of the subnet {found} in {network}")
             subnets.append(found)
         if subnets:
-            vpc["subnet_pref"].settle()
+            vpc["subnet_pref"].skip("the subnets are listed")
+            subnets = list(dict.fromkeys(subnets))
+            if len(subnets) < least:
+                name = logical_name(resource["name"].text())
+                meaning = f"a subnet for {name} in another zone than {subnets[0]}"
+                subnets.append(self.draft.variable(f"{name}_second_subnet", meaning))
+                vpc.warn(f"has one subnet, and AWS wants two zones; the other is {subnets[-1]}")
             return subnets
         preference = vpc["subnet_pref"].text("all_public" if public else "all_private").lower()
         kind = preference.removeprefix("all_")
-        kind = kind if kind in ("public", "private") else "public" if public else "private"
+        if kind not in ("public", "private"):
+            kind = "public" if public else "private"
+            vpc["subnet_pref"].warn(f"{preference} is taken as {kind} subnets")
         return self.subnet_variables(network, kind)
 
     def subnet_variables(self, network: str, kind: str) -> list[str]:
@@ -158,7 +178,8 @@ class Basket:
 
 def _covers(rule: Node, protocol: str, port: Any) -> bool:
     """A port or protocol that is a variable is taken to match."""
-    if rule["proto"].text("tcp").lower() in {"tcp", "udp", "icmp"} - {protocol}:
+    proto = rule["proto"]
+    if not is_variable(proto.text()) and proto.choice(*_PROTOCOLS, default="tcp") not in (protocol, "all"):
         return False
     span = rule["port_range"].text() or str(rule["port"].number() or "")
     if not span or is_variable(span) or not isinstance(port, int):

@@ -1,11 +1,13 @@
 """cloud-mu's `databases`."""
 
+import re
 from typing import Any
 
-from trimtab.importers.draft import logical_name, present
+from trimtab.importers.draft import is_variable, logical_name, present
 from trimtab.importers.mu_basket import Basket
 from trimtab.importers.mu_dns import embedded_record
 from trimtab.importers.source import Node
+from trimtab.spec.databases import MAX_MEMBERS
 
 _LEAST_STORAGE = 20
 _RETIRED_ENGINES = {
@@ -42,11 +44,13 @@ def add_database(basket: Basket, node: Node) -> None:
     if style == "existing":
         address = basket.draft.variable(f"{name}_address", f"the DNS name of the database {name}")
         _add_records(basket, node, {"values": [address]})
-        node.skip(
+        node.lose(
             "it exists already, and only its dns_records are imported; to take it over, "
             "add it to the spec with its identifier as name, and apply with --adopt"
         )
         return
+    if _sibling_cluster(basket, node):
+        return  # it joins once every cluster is there
     engine = _engine(node["engine"])
     if engine in _CLUSTER_ENGINES and node["create_cluster"].flag():
         engine = _CLUSTER_ENGINES[engine]
@@ -60,6 +64,7 @@ def add_database(basket: Basket, node: Node) -> None:
             "the database is not encrypted, as in cloud-mu; this cannot change later"
         )
     basket.databases[name] = database = present(
+        name=basket.exact_name(node),
         engine=engine,
         engine_version=node["engine_version"].text(),
         instance_class=node["size"].text(),
@@ -73,7 +78,7 @@ def add_database(basket: Basket, node: Node) -> None:
         **(
             {"replica_of": _replica_source(basket, node["read_replica_of"])}
             if is_replica
-            else _primary(node, style)
+            else _primary(node, style, engine)
         ),
         maintenance_window=node["preferred_maintenance_window"].text(),
         auto_minor_version_upgrade=node["auto_minor_version_upgrade"].setting(),
@@ -88,6 +93,61 @@ def add_database(basket: Basket, node: Node) -> None:
     if node["create_read_replica"].flag():
         _add_replica(basket, node, name, database)
     _add_records(basket, node, {"database": name})
+
+
+def link_databases(basket: Basket, imported: list[Node]) -> None:
+    """Ties entries to their siblings, which may come later in the file."""
+    for node in imported:
+        if cluster := _sibling_cluster(basket, node):
+            _join(basket, node, cluster)
+        elif restore := basket.databases.get(logical_name(node["name"].text()), {}).get("restore"):
+            _restore_from_sibling(basket, node["source"], restore)
+
+
+def _sibling(basket: Basket, reference: Node) -> Node | None:
+    """The entry that a reference names by its cloud-mu name."""
+    if reference.first("id", "db_id").text() or reference["deploy_id"].text():
+        return None
+    return basket.defined("databases", reference.first("name", "db_name").text())
+
+
+def _sibling_cluster(basket: Basket, node: Node) -> str | None:
+    entry = _sibling(basket, node["member_of_cluster"]) if node["member_of_cluster"] else None
+    is_made = entry and entry["creation_style"].text().lower() != "existing"
+    return logical_name(entry["name"].text()) if entry and is_made else None
+
+
+def _join(basket: Basket, node: Node, name: str) -> None:
+    cluster = basket.databases.get(name, {})
+    members = cluster.get("members")
+    if isinstance(members, int):
+        members = {str(number + 1): {} for number in range(min(members, MAX_MEMBERS))}
+    if not isinstance(members, dict):
+        node.lose(f"{name} is not imported as a cluster with a known number of members")
+        return
+    node["add_cluster_node"].flag()  # it only repeats member_of_cluster
+    node.warn(f"is one of the members of {name}, and has that cluster's settings")
+    own = present(instance_class=node["size"].text())
+    cluster["members"] = {**members, logical_name(node["name"].text()): own}
+    if node["dns_records"].items():
+        node["dns_records"].warn(f"these now point at the writer of {name}")
+    _add_records(basket, node, {"database": name})
+
+
+def _restore_from_sibling(basket: Basket, source: Node, restore: dict[str, str]) -> None:
+    """A restore names its source as RDS does, so the sibling gets an exact name."""
+    entry = _sibling(basket, source)
+    field = next((field for field in ("snapshot_of", "point_in_time_of") if field in restore), None)
+    if not entry or not field:
+        return
+    name = logical_name(entry["name"].text())
+    if name not in basket.databases:
+        restore[field] = entry["identifier"].text() or entry["source"]["id"].text() or restore[field]
+        return
+    identifier = f"{basket.top['appname'].text('db')}-{name}".replace("_", "-")
+    sibling = basket.databases[name] = {"name": identifier, **basket.databases[name]}
+    restore[field] = sibling["name"]
+    source.warn(f"{name} is named {sibling['name']}, and must exist first: apply once without this copy")
 
 
 def _add_records(basket: Basket, node: Node, target: dict[str, Any]) -> None:
@@ -137,7 +197,8 @@ def _instance(node: Node) -> dict[str, Any]:
 
 
 def _cluster(node: Node) -> dict[str, Any]:
-    node["create_cluster"].settle()  # the engine decides
+    if not node["create_cluster"].flag(True):
+        node["create_cluster"].skip("an Aurora engine makes a cluster, as in cloud-mu")
     node["storage"].skip("a cluster's storage grows by itself")
     if node["cluster_mode"].text("provisioned").lower() != "provisioned":
         node["cluster_mode"].skip("the cluster is a provisioned one")
@@ -149,7 +210,7 @@ def _cluster(node: Node) -> dict[str, Any]:
     )
 
 
-def _primary(node: Node, style: str) -> dict[str, Any]:
+def _primary(node: Node, style: str, engine: str) -> dict[str, Any]:
     for key in ("auth_vault", "password"):
         node[key].skip("a new password is made in Secrets Manager; set password_secret to use your own")
     restore = {}
@@ -158,11 +219,25 @@ def _primary(node: Node, style: str) -> dict[str, Any]:
     if style == "point_in_time":
         restore["time"] = node["restore_time"].text("latest").replace(" UTC", "Z")
     return present(
+        database_name=None if restore else _database_name(node, engine),
         username=node["master_user"].text(),
         restore=restore,
         backup_retention_days=node["backup_retention_period"].number(1),
         backup_window=node["preferred_backup_window"].text("05:00-05:30"),
     )
+
+
+def _database_name(node: Node, engine: str) -> str | None:
+    """cloud-mu makes a database inside each one, and calls it after the entry and the time."""
+    if engine.startswith("sqlserver") or is_variable(engine):
+        return None
+    if written := node["db_name"].text():
+        return written
+    stem = re.sub(r"^[^a-z]+|[^a-z0-9]", "", logical_name(node["name"].text()).lower())
+    # The ending keeps it clear of the engines' reserved words.
+    name = f"{stem[: 6 if engine.startswith('oracle') else 61] or 'app'}db"
+    node.warn(f"holds a database called {name}; cloud-mu made up another name for each deploy")
+    return name
 
 
 def _origin(node: Node, kind: str) -> str:
@@ -201,6 +276,8 @@ def _add_replica(basket: Basket, node: Node, name: str, source: dict[str, Any]) 
     if basket.defined("databases", f"{name}-replica"):
         node["create_read_replica"].refuse(f"{name}-replica is also an entry of its own", "rename that entry")
     replica = {"replica_of": name, **{key: source[key] for key in _INHERITED if key in source}}
+    if exact := basket.exact_name(node):
+        replica = {"name": f"{exact}-replica", **replica}
     region = node["read_replica_region"].text()
     if region and region != basket.region:
         kind = "public" if source.get("publicly_accessible") is True else "private"

@@ -178,7 +178,6 @@ def _health_checks(node: Node) -> dict[str, Any] | None:
 
 def _health_check(check: Node, secondaries: list[Node]) -> dict[str, Any]:
     method = check["method"].choice(*_METHODS)
-    check["name"].settle()  # Trimtab names checks itself
     inverted = check["inverted"].setting() or None
     if method == "CALCULATED":
         parts = [{"id": it.text()} for it in check["health_check_ids"].items()]

@@ -32,6 +32,7 @@ def add_load_balancer(basket: Basket, node: Node) -> None:
     node.warn("has no targets yet: add targets or auto_scaling_groups, or register them")
     basket.load_balancers[name] = present(
         type=kind,
+        name=basket.exact_name(node),
         scheme=scheme,
         **_placement(basket, node, kind, public=private is not True),
         allow_from=_sources(basket, node, listeners, open_by_nature=kind == "classic" and not private),
@@ -55,7 +56,7 @@ def _type(node: Node, listeners: list[Node]) -> str:
 def _placement(basket: Basket, node: Node, kind: str, *, public: bool) -> dict[str, list[str]]:
     if kind == "classic" and not node["vpc"] and node["zones"].items():
         return {"availability_zones": [zone.text() for zone in node["zones"].items()]}
-    return {"subnets": basket.subnets(node, public=public)}
+    return {"subnets": basket.subnets(node, public=public, least=2 if kind == "application" else 1)}
 
 
 def _sources(basket: Basket, node: Node, listeners: list[Node], *, open_by_nature: bool) -> list[Any]:
@@ -94,8 +95,6 @@ def _drain(node: Node) -> int | str | None:
 
 def _stickiness(node: Node, kind: str) -> dict[str, Any] | None:
     own, app = node["lb_cookie_stickiness_policy"], node["app_cookie_stickiness_policy"]
-    for policy in (own, app):
-        policy["name"].settle()  # Trimtab names policies itself
     if kind == "network":
         for policy in (own, app):
             policy.skip("cookies need HTTP")
@@ -134,7 +133,7 @@ def _health_check(check: Node) -> dict[str, Any]:
 
 
 def _front(listener: Node, kind: str) -> dict[str, Any]:
-    protocol = listener["lb_protocol"].choice(*_PROTOCOLS)
+    protocol = _front_protocol(listener, kind)
     listener["lb_port"].required()
     front = {"port": listener["lb_port"].number(), "protocol": _on(kind, protocol)}
     if protocol in ("HTTPS", "SSL"):
@@ -146,10 +145,38 @@ def _front(listener: Node, kind: str) -> dict[str, Any]:
     return front
 
 
-def _back(listener: Node) -> tuple[str, int | str | None]:
+def _front_protocol(listener: Node, kind: str) -> str:
+    """An ALB has no TCP listener, but can do the work of one whose instances speak HTTP."""
+    written = listener["lb_protocol"].choice(*_PROTOCOLS)
+    back = listener.first("instance_protocol", "lb_protocol").choice(*_PROTOCOLS)
+    if kind != "application" or written not in ("TCP", "SSL") or back not in _HTTP:
+        return written
+    protocol = "HTTPS" if written == "SSL" else back
+    listener["lb_protocol"].warn(f"becomes {protocol}, as an ALB has no {written} listeners")
+    return protocol
+
+
+def _back(listener: Node, kind: str) -> tuple[str, int | str | None]:
     """The later dialect lets the instances' side default to the listener's own."""
-    protocol = listener.first("instance_protocol", "lb_protocol").choice(*_PROTOCOLS)
+    protocol = _behind(
+        _front_protocol(listener, kind), listener.first("instance_protocol", "lb_protocol"), kind
+    )
     return protocol, listener.first("instance_port", "lb_port").number()
+
+
+def _behind(front: str, back: Node, kind: str) -> str:
+    """The nearest protocol to `back` that such a listener can speak to its targets."""
+    written = back.choice(*_PROTOCOLS)
+    secure = written in ("HTTPS", "SSL")
+    if front in _HTTP:
+        protocol = "HTTPS" if secure else "HTTP"
+    elif front == "TCP":  # it passes a client's own TLS through, and only classic can add TLS
+        protocol = "SSL" if (kind, written) == ("classic", "SSL") else "TCP"
+    else:
+        protocol = "UDP" if front == "UDP" else "SSL" if secure else "TCP"
+    if protocol != written:
+        back.warn(f"becomes {protocol}, as a {front} listener cannot speak {written} to its targets")
+    return protocol
 
 
 def _on(kind: str, protocol: str) -> str:
@@ -163,7 +190,7 @@ def _classic(node: Node, listeners: list[Node]) -> dict[str, Any]:
     node["targetgroups"].skip("a classic load balancer has none")
     converted = []
     for listener in listeners:
-        protocol, port = _back(listener)
+        protocol, port = _back(listener, "classic")
         converted.append({**_front(listener, "classic"), "target_port": port, "target_protocol": protocol})
     return {
         "cross_zone": on,
@@ -188,11 +215,22 @@ class _Groups:
             name = group["name"].key()
             if name in self.groups:
                 group["name"].refuse("is the name of an earlier group", "give each its own name")
-            self.groups[name] = self._group(group, group["proto"].choice(*_PROTOCOLS), group["port"].number())
+            protocol = _behind(self._front_of(group, listeners), group["proto"], self.kind)
+            self.groups[name] = self._group(group, protocol, group["port"].number())
         return {
             "listeners": [self._listener(listener) for listener in listeners],
             "target_groups": self.groups,
         }
+
+    def _front_of(self, group: Node, listeners: list[Node]) -> str:
+        """The protocol of the listener that sends to a declared group."""
+        if self.kind == "application":
+            return "HTTP"
+        naming = [it for it in listeners if it["targetgroup"].text() == group["name"].text()]
+        if naming:
+            return _front_protocol(naming[0], self.kind)
+        written = group["proto"].choice(*_PROTOCOLS)
+        return "TCP" if written in _HTTP else written
 
     def _group(self, owner: Node, protocol: str, port: int | str | None) -> dict[str, Any]:
         source = owner["healthcheck"] or self.node["healthcheck"]
@@ -205,8 +243,8 @@ class _Groups:
                 source["target"].warn("becomes a TCP check, as a network load balancer has no SSL check")
                 check["protocol"] = "TCP"
         if check.get("protocol", protocol) in _HTTP:
-            codes = source["httpcode"].text(_CODES)
-            if codes != _CODES and not owner["httpcode"]:
+            codes = _CODES if owner["httpcode"] else source["httpcode"].text(_CODES)
+            if codes != _CODES:
                 source["httpcode"].warn(f"now takes effect; cloud-mu used {_CODES}")
             check["matcher"] = owner["httpcode"].text(codes)
         return present(
@@ -223,9 +261,18 @@ class _Groups:
         return group
 
     def _own_group(self, listener: Node) -> str:
-        protocol, port = _back(listener)
+        protocol, port = _back(listener, self.kind)
         if listener["targetgroup"].text() and self.node["targetgroups"].items():
-            return self._named(listener["targetgroup"])
+            name = self._named(listener["targetgroup"])
+            group = self.groups[name]
+            for key, value, wanted in (
+                ("instance_port", port, group.get("port")),
+                ("instance_protocol", _on(self.kind, protocol), group["protocol"]),
+            ):
+                if value != wanted:
+                    listener[key].skip(f"the target group {name} has {wanted}")
+            return name
+        listener["targetgroup"].skip("there are no targetgroups")
         for name, group in self.groups.items():
             if (group["protocol"], group.get("port")) == (_on(self.kind, protocol), port):
                 return name
@@ -235,8 +282,8 @@ class _Groups:
 
     def _listener(self, listener: Node) -> dict[str, Any]:
         if listener["redirect"]:
-            _back(listener)
-            listener["targetgroup"].skip("the listener redirects")
+            for key in ("targetgroup", "instance_port", "instance_protocol"):
+                listener[key].skip("the listener redirects")
             action = _redirect(listener["redirect"])
         else:
             action = {"forward": self._own_group(listener)}

@@ -1,7 +1,12 @@
-"""Another tool's file, read through nodes that know their line and notice what was never read."""
+"""Another tool's file, read through nodes that know their line.
+
+Every key is accounted for: its value is taken, or it is warned of, or the importer lists it as having no
+bearing. Merely looking at a key does not count, and what is left at the end gets a warning.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, NoReturn
 
 from trimtab.importers.draft import Draft, is_variable, logical_name
@@ -13,28 +18,40 @@ from trimtab.spec.problems import Path, Problem, SpecError, format_path
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+def has_no_bearing(path: Path, patterns: Sequence[str]) -> bool:
+    """A pattern is keys with dots between, and covers all below it. `*.` stands for any parents."""
+    keys = "".join(f".{fold(step)}" for step in path if isinstance(step, str))
+    return any(fnmatchcase(f"{keys}.", f".{fold(pattern)}.*") for pattern in patterns)
+
+
 class Node:
     """A value in the file. A key that is not there gives a node that is false, and empty in every way."""
 
     def __init__(self, draft: Draft, value: Any, path: Path, line: int | None) -> None:
         self.draft, self.value, self.path, self.line = draft, value, path, line
         self._children: dict[str | int, Node] = {}
-        self._settled = False
+        self._taken = self._skipped = False
+        self.written = value is not None  # true also of a key with no value
 
     @classmethod
     def open(cls, data: bytes, source: str, expected: str) -> "Node":
-        document = read_template(data, source)
+        template = read_template(data, source)
+        document = template.document
         if not isinstance(document.data, Map):
             refuse(source, None, f"is not {expected}", "it should be a YAML or JSON mapping")
-        draft = Draft(source)
+        draft = Draft(source, template.decided)
         for duplicate in document.duplicates:
-            draft.warn(duplicate.line, "", f"{duplicate.message}; the last one is used")
+            if duplicate.line not in template.decided:
+                draft.warn(duplicate.line, "", f"{duplicate.message}; the last one is used")
+        for line in template.includes:
+            draft.warn(line, "", "what the template writes here is not imported")
         return cls(draft, document.data, (), document.data.line)
 
     def absent(self) -> "Node":
         return Node(self.draft, None, self.path, self.line)
 
     def __bool__(self) -> bool:
+        self._refuse_if_decided()
         return self.value is not None
 
     def __getitem__(self, name: str) -> "Node":
@@ -46,6 +63,7 @@ class Node:
         if key not in self._children:
             line = mapping.lines.get(key) or self.line
             self._children[key] = Node(self.draft, mapping.get(key), (*self.path, key), line)
+            self._children[key].written = key in mapping
         return self._children[key]
 
     def first(self, *names: str) -> "Node":
@@ -58,15 +76,17 @@ class Node:
 
     def items(self) -> list["Node"]:
         """A list's items. One value stands for a list of one."""
+        self._refuse_if_decided()
         if not isinstance(self.value, Seq):
             return [self] if self else []
         for index, item in enumerate(self.value):
-            self._children.setdefault(
-                index, Node(self.draft, item, (*self.path, index), self.value.lines[index])
-            )
+            child = Node(self.draft, item, (*self.path, index), self.value.lines[index])
+            self._children.setdefault(index, child).written = True
         return [child for child in self._children.values() if child]
 
     def text(self, default: str = "") -> str:
+        self._refuse_if_decided()
+        self._taken = True
         if isinstance(self.value, Map | Seq):
             self.refuse("should be a single value", "write one value here")
         if self.value and holds_logic(self.value):
@@ -111,17 +131,19 @@ class Node:
         return (text if is_variable(text) else self.flag()) if text else None
 
     def warn(self, message: str) -> None:
+        self._taken = True
         self.draft.warn(self.line, format_path(self.path), message)
 
     def skip(self, reason: str) -> None:
         """Says why this value is left out, if it is there."""
-        if self and not self._settled:
+        if self.value is not None and not self._skipped:
             self.warn(f"skipped: {reason}")
-        self.settle()
+        self._skipped = True
 
-    def settle(self) -> None:
-        """Marks the whole value as accounted for."""
-        self._settled = True
+    def lose(self, reason: str) -> None:
+        """Skips a load balancer, record, zone or database, which makes the import incomplete."""
+        self.skip(reason)
+        self.draft.lost.append(format_path(self.path))
 
     def problem(self, message: str, hint: str) -> Problem:
         return Problem(self.draft.source, self.line, format_path(self.path), message, hint)
@@ -129,24 +151,40 @@ class Node:
     def refuse(self, message: str, hint: str) -> NoReturn:
         raise SpecError([self.problem(message, hint)])
 
-    def warn_of_unread(self) -> None:
-        """One warning for each mapping that has keys which nothing asked for."""
-        for node in self._walk():
+    def warn_of_the_rest(self, no_bearing: Sequence[str]) -> None:
+        """One warning for each mapping that has keys which are not accounted for."""
+        for node in self._walk(no_bearing):
             if isinstance(node.value, Map):
-                unread = [key for key in node.value if key not in node._children]
-                if unread:
+                rest = [key for key in node.value if node._child_is_left(key, no_bearing)]
+                if rest:
                     message = (
-                        f"skipped, as Trimtab has no use for them or does not know them: {', '.join(unread)}"
+                        f"skipped, as Trimtab has no use for them or does not know them: {', '.join(rest)}"
                     )
-                    self.draft.warn(node.value.lines[unread[0]], format_path(node.path), message)
+                    self.draft.warn(node.value.lines[rest[0]], format_path(node.path), message)
 
-    def _walk(self) -> Iterator["Node"]:
-        if not self._settled:
+    def _child_is_left(self, key: str, no_bearing: Sequence[str]) -> bool:
+        if has_no_bearing((*self.path, key), no_bearing):
+            return False
+        child = self._children.get(key)
+        return child is None or (bool(child.value) and not child._is_used())
+
+    def _is_used(self) -> bool:
+        return self._taken or self._skipped or any(child._is_used() for child in self._children.values())
+
+    def _walk(self, no_bearing: Sequence[str]) -> Iterator["Node"]:
+        if self._is_used() and not self._skipped and not has_no_bearing(self.path, no_bearing):
             yield self
             for child in self._children.values():
-                yield from child._walk()
+                if isinstance(self.value, Seq) and child.value and not child._is_used():
+                    child.skip("Trimtab has no use for it")
+                yield from child._walk(no_bearing)
+
+    def _refuse_if_decided(self) -> None:
+        if self.path and self.written and self.line in self.draft.decided:
+            refuse_logic(self.draft.source, self.draft.decided[self.line])
 
     def _mapping(self) -> Map:
+        self._refuse_if_decided()
         if self.value is None:
             return Map()
         if not isinstance(self.value, Map):
