@@ -3,26 +3,22 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator
 
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_PATTERN = r"^\s*([0-9]{1,10})\s*([smhdSMHD]?)\s*$"
+UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+DURATION_PATTERN = r"^\s*([0-9]{1,10})(?:\.0*)?\s*([smhdSMHD]?)\s*$"
 
 
 def parse_duration(value: object) -> int:
-    match = re.match(_PATTERN, str(value)) if isinstance(value, int | str) else None
+    match = re.match(DURATION_PATTERN, str(value)) if isinstance(value, int | float | str) else None
     if not match:
         raise ValueError(f"{value!r} is not a duration; write seconds, or 90s, 15m, 24h, 7d")
-    return int(match[1]) * _UNITS[match[2].lower() or "s"]
+    return int(match[1]) * UNITS[match[2].lower() or "s"]
 
 
 def format_duration(seconds: int) -> str:
-    unit = next(unit for unit, size in _UNITS.items() if seconds % size == 0) if seconds else "s"
-    return f"{seconds // _UNITS[unit]}{unit}"
+    unit = next(unit for unit, size in UNITS.items() if seconds % size == 0) if seconds else "s"
+    return f"{seconds // UNITS[unit]}{unit}"
 
 
-Duration = Annotated[
-    int,
-    BeforeValidator(parse_duration),
-    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, {"type": "string", "pattern": _PATTERN}]}),
-]
+Duration = Annotated[int, BeforeValidator(parse_duration)]

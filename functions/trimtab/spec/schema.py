@@ -1,22 +1,33 @@
 """The spec's JSON Schema, for editors. It takes the shorthands and spellings that the reader takes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from trimtab.model.durations import DURATION_PATTERN, UNITS, parse_duration
+from trimtab.spec.base import Model
 from trimtab.spec.databases import MAX_MEMBERS
 from trimtab.spec.root import Spec
+from trimtab.spec.schema_patterns import any_case, any_spelling, numbers
+from trimtab.spec.values import Limit
 
 _TEXT = {"type": ["string", "number", "boolean"]}
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
+_WHOLE_NUMBER = r"^[0-9]+(\.0*)?$|\$\{"
+_DURATION = rf"{DURATION_PATTERN}|\$\{{"
 _NAMES = {"type": ["string", "array"], "items": {"type": "string"}}
 _OFF = {"enum": [False, "off", "no", "false"]}
 
 # Other forms of single fields, by model and field.
 _OTHER_FORMS: dict[tuple[str, str], dict[str, Any]] = {
     ("Forward", "groups"): _NAMES,
-    ("HealthCheck", "matcher"): {"type": "array", "items": {"type": ["string", "integer"]}},
+    ("HealthCheck", "matcher"): {
+        "type": ["array", "string"],
+        "items": {"type": ["string", "integer"]},
+        "pattern": "^[0-9 ]+([,-][0-9 ]+)*$",
+    },
     ("HealthCheck", "port"): {"const": "traffic-port"},
     ("TargetGroup", "drain"): _OFF,
     ("LoadBalancer", "drain"): _OFF,
@@ -34,12 +45,40 @@ def json_schema() -> dict[str, Any]:
     }
 
 
-def _any_spelling(word: object) -> str:
-    """A pattern for `word` in any letter case. JSON Schema's patterns have no flag for that."""
-    return "".join(
-        f"[{char.lower()}{char.upper()}]" if char.isalpha() else "[-_]" if char in "-_" else char
-        for char in str(word)
-    )
+def _earlier_steps(schema: Any) -> Iterator[tuple[str, Any]]:
+    """The validators that a value passes on its way to this one."""
+    while schema := schema.get("schema"):
+        if "function" in schema:
+            yield schema["type"], schema["function"]["function"]
+
+
+def _keywords(limit: Limit, schema: core_schema.AfterValidatorFunctionSchema) -> JsonSchemaValue:
+    """What a limit asks of a value as it is written, which is before anything has tidied it."""
+    steps = list(_earlier_steps(schema))
+    if limit.bounds:
+        return _range(*limit.bounds, is_duration=any(step is parse_duration for _, step in steps))
+    pattern = limit.pattern
+    if any(kind == "function-after" and not isinstance(step, Limit) for kind, step in steps):
+        pattern = rf"({any_case(str(pattern))})\.?"  # such steps fold the case, and drop a name's final dot
+    # An editor's `\w` is ASCII, and a name may be international, so other text is left to the reader.
+    return {"pattern": rf"^\s*({pattern})\s*$|\$\{{|[^\x00-\x7f]"}
+
+
+def _range(low: float, high: float, *, is_duration: bool = False) -> JsonSchemaValue:
+    keywords: JsonSchemaValue = {"minimum": low, "maximum": high}
+    if isinstance(low, int) and isinstance(high, int) and low >= 0:
+        units = {"": 1, **UNITS} if is_duration else {"": 1}
+        spans = {unit: (-(-low // size), high // size) for unit, size in units.items()}
+        forms = [rf"{numbers(a, b)}\s*{any_case(unit)}" for unit, (a, b) in spans.items() if a <= b]
+        keywords["pattern"] = rf"^\s*({'|'.join(forms)})\s*$|\$\{{"
+    return keywords
+
+
+def _narrowed(schema: JsonSchemaValue, keywords: JsonSchemaValue) -> JsonSchemaValue:
+    """A keyword bears only on its own type of value, so these go beside any other."""
+    if schema.keys() & keywords.keys():
+        return {**schema, "allOf": [*schema.get("allOf", []), keywords]}
+    return schema | keywords
 
 
 class _Forgiving(GenerateJsonSchema):
@@ -49,20 +88,46 @@ class _Forgiving(GenerateJsonSchema):
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return {**super().str_schema(schema), **_TEXT}
 
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        if schema["function"]["function"] is parse_duration:
+            return {"type": ["integer", "string"], "minimum": 0, "pattern": _DURATION}
+        return super().function_before_schema(schema)
+
+    def function_after_schema(self, schema: core_schema.AfterValidatorFunctionSchema) -> JsonSchemaValue:
+        inner, limit = super().function_after_schema(schema), schema["function"]["function"]
+        if not isinstance(limit, Limit):
+            return inner
+        if inner.get("pattern") in (_WHOLE_NUMBER, _DURATION):  # the range says it better
+            del inner["pattern"]
+        return _narrowed(inner, _keywords(limit, schema))
+
     def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
-        return {"type": ["integer", "string"], "pattern": r"^[0-9]+$|\$\{"}
+        return {**super().int_schema(schema), "type": ["integer", "string"], "pattern": _WHOLE_NUMBER}
+
+    def float_schema(self, schema: core_schema.FloatSchema) -> JsonSchemaValue:
+        return {**super().float_schema(schema), "type": ["number", "string"], "pattern": r"^[0-9.]+$|\$\{"}
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        """Pydantic would let a key that misses its pattern through, with any value."""
+        mapping: JsonSchemaValue = {
+            "type": "object",
+            "propertyNames": self.generate_inner(schema["keys_schema"]),
+            "additionalProperties": self.generate_inner(schema["values_schema"]),
+        }
+        self.update_with_validations(mapping, schema, self.ValidationsMapping.object)
+        return mapping
 
     def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
-        words = "|".join(map(_any_spelling, ("true", "false", "yes", "no", "on", "off")))
+        words = "|".join(map(any_spelling, ("true", "false", "yes", "no", "on", "off")))
         return {"type": ["boolean", "string"], "pattern": rf"^({words})$|\$\{{"}
 
     def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
-        words = "|".join(map(_any_spelling, schema["expected"]))
+        words = "|".join(map(any_spelling, schema["expected"]))
         return {"anyOf": [{"enum": schema["expected"]}, {"type": "string", "pattern": rf"^({words})$|\$\{{"}]}
 
     def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
         many = super().list_schema(schema)
-        return {"anyOf": [many, many["items"]]}
+        return many if many.get("minItems", 0) > 1 else {"anyOf": [many, many["items"]]}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         model, mapping = schema["cls"], super().model_schema(schema)
@@ -73,17 +138,21 @@ class _Forgiving(GenerateJsonSchema):
             forms = [field, _VARIABLE, *filter(None, [_OTHER_FORMS.get((model.__name__, name))])]
             properties[name] = {**notes, "anyOf": forms}
         mapping["patternProperties"] = {
-            f"^{_any_spelling(name)}$": {"anyOf": field["anyOf"]}
+            f"^{any_spelling(name)}$": {"anyOf": field["anyOf"]}
             for name, field in properties.items()
             if "_" in name
         }
-        # A required field may be spelt with a hyphen, which `required` cannot say.
-        mapping["required"] = [name for name in mapping.get("required", []) if "_" not in name]
+        # A required field may be spelt with a hyphen, which `required` alone cannot say.
+        required = mapping.get("required", [])
+        mapping["required"] = [name for name in required if "_" not in name]
+        if spellings := [(name, name.replace("_", "-")) for name in required if "_" in name]:
+            mapping["allOf"] = [{"anyOf": [{"required": [one]} for one in both]} for both in spellings]
         if model is Spec:
             return mapping
         mapping["type"] = ["object", "null"]
-        return (
-            {"anyOf": [mapping, {"anyOf": properties[model.shorthand]["anyOf"]}]}
-            if model.shorthand
-            else mapping
-        )
+        if not issubclass(model, Model) or not model.shorthand:
+            return mapping
+        # A model that expands a lone value its own way may take it for another field.
+        is_own_way = next(base for base in model.__mro__ if "expand" in vars(base)) is not Model
+        others = [{"type": "string"}] if is_own_way else []
+        return {"anyOf": [mapping, *properties[model.shorthand]["anyOf"], *others]}

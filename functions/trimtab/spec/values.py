@@ -2,11 +2,25 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from trimtab.model.durations import Duration
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A check that also tells the JSON Schema what it lets through."""
+
+    check: Callable[[Any], Any]
+    pattern: str | None = None
+    bounds: tuple[int, int] | None = None
+
+    def __call__(self, value: Any) -> Any:
+        return self.check(value)
 
 
 def as_text(value: Any) -> Any:
@@ -48,7 +62,7 @@ def matching(pattern: str, what: str, hint: str) -> AfterValidator:
             raise ValueError(f"{value!r} is not {what}; {hint}")
         return value
 
-    return AfterValidator(check)
+    return AfterValidator(Limit(check, pattern=pattern))
 
 
 def between(low: int, high: int) -> AfterValidator:
@@ -57,7 +71,7 @@ def between(low: int, high: int) -> AfterValidator:
             raise ValueError(f"{value} is out of range; use {low} to {high}")
         return value
 
-    return AfterValidator(check)
+    return AfterValidator(Limit(check, bounds=(low, high)))
 
 
 def _distinct_keys(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
@@ -115,6 +129,10 @@ def _tag_key(key: str) -> str:
     return key
 
 
+_OCTET = r"(25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})"
+_IPV4, _IPV6 = rf"({_OCTET}\.){{3}}{_OCTET}", r"[0-9a-fA-F]*:[0-9a-fA-F:.]+(%[^/]+)?"
+_CIDR = rf"{_IPV4}(/(0*([12]?[0-9]|3[0-2])|{_IPV4}))?|{_IPV6}(/0*([0-9]{{1,2}}|1[01][0-9]|12[0-8]))?"
+_DNS_NAME = r"(\*\.)?([a-zA-Z0-9_-]{1,63}\.)*[a-zA-Z0-9_-]{1,63}\.?"
 _TAG_HINT = "use letters, digits, spaces and _.:/=+-@"
 
 Text = Annotated[str, BeforeValidator(as_text)]
@@ -124,9 +142,9 @@ Version = Annotated[Word, BeforeValidator(_not_float)]
 Number = Annotated[int, BeforeValidator(_not_boolean)]
 Port = Annotated[Number, between(1, 65535)]
 Drain = Annotated[Duration, between(0, 3600), BeforeValidator(lambda value: 0 if is_off(value) else value)]
-Address = Annotated[Word, AfterValidator(_address)]
-Cidr = Annotated[Word, AfterValidator(_cidr)]
-DnsName = Annotated[Word, AfterValidator(dns_name)]
+Address = Annotated[Word, AfterValidator(Limit(_address, f"{_IPV4}|{_IPV6}"))]
+Cidr = Annotated[Word, AfterValidator(Limit(_cidr, _CIDR))]
+DnsName = Annotated[Word, AfterValidator(Limit(dns_name, _DNS_NAME))]
 UrlPath = Annotated[Word, matching(r"/\S{0,1023}", "a path", "start it with / and leave out spaces")]
 Region = Annotated[
     Word,
