@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.resources.balancing.helpers import PRIVATE
 from tests.spec.helpers import HEAD, ROOT, balancer, read
 from trimtab.compiler.compile import compile_spec
-from trimtab.model.lookups import Facts
+from trimtab.model.lookups import Facts, Lookup
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent
 from trimtab.spec.reader import read_data
@@ -72,3 +73,43 @@ def test_ingress_that_says_what_it_means_is_not_warned_of(settings):
 def test_no_example_gets_advice():
     texts = [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
     assert {graph_of(read(text, {"pr": "7", "target": "app-1"})).warnings for text in texts} == {()}
+
+
+def certificate_warnings(names, dns="[]", hosts="", extra=""):
+    rules = f"rules: {{hosts: ['{hosts}'], fixed_response: 200}}" if hosts else ""
+    listener = f"{{port: 443, certificate: c, extra_certificates: [{extra}], fixed_response: 200, {rules}}}"
+    spec = read(balancer(f"subnets: [a, b], dns: {dns}, listeners: {listener}"))
+    known = {"c": {"names": names}, "org": {"names": ["example.org"]}, "iam": {}}
+    facts = Facts({Lookup("certificate", it, "us-east-1").key: {"id": it, **known[it]} for it in known})
+    return compile_spec(spec, Owner("trimtab", "web"), "us-east-1", facts, Intent())[0].warnings
+
+
+@pytest.mark.parametrize(
+    ("host", "covered"),
+    [
+        ("a.example.com", True),
+        ("*.example.com", True),
+        ("example.com", False),
+        ("a.b.example.com", False),
+        ("example.org", False),
+    ],
+)
+def test_a_host_that_no_certificate_covers_is_warned_of(host, covered):
+    for where in ({"dns": f"['{host}']"}, {"hosts": host}):
+        warnings = certificate_warnings(["*.example.com"], **where)
+        assert [f"covers {host}," in it for it in warnings] == ([] if covered else [True])
+
+
+@pytest.mark.parametrize("extra", ["org", "iam"])
+def test_a_host_that_an_extra_certificate_may_cover_is_not_warned_of(extra):
+    assert certificate_warnings(["example.com"], "[example.org]", "example.org", extra) == ()
+
+
+@pytest.mark.slow
+def test_a_plan_names_a_host_that_the_certificate_in_acm_does_not_cover(trimtab):
+    listeners = [{"port": 443, "certificate": trimtab.seed.certificate, "fixed_response": 200}]
+    for certificate in (trimtab.seed.certificate, "*.example.com"):
+        listeners[0]["certificate"] = certificate
+        lb = {"subnets": PRIVATE, "listeners": listeners, "dns": ["a.example.com", "a.b.example.com"]}
+        (warning,) = trimtab.plan({"version": 1, "name": "web", "load_balancers": {"lb": lb}})["warnings"]
+        assert "covers a.b.example.com," in warning

@@ -6,6 +6,7 @@ import pickle
 import pytest
 
 from tests.spec.helpers import EXAMPLES, HEAD, balancer, problems, read, stored
+from trimtab.cli.main import main
 from trimtab.spec.document import MAX_BYTES
 from trimtab.spec.problems import SpecError
 from trimtab.spec.reader import read_bytes, read_data, read_file, to_event
@@ -208,3 +209,30 @@ def test_slashes_in_json_values_are_not_comments():
     values = r""" "a \" // b", '/* c */', /*, /*.png, http://d # e // f"""
     spec = read(f"{{version: 1, name: a, records: {{name: a.example.com, type: TXT, values: [{values}\n]}}}}")
     assert spec.records[0].values == ['a " // b', "/* c */", "/*", "/*.png", "http://d"]
+
+
+def test_whole_numbers_that_json_wrote_with_a_point_are_whole_numbers():
+    listener = {"port": 80.0, "redirect": {"port": 81.0, "status": 302.0}}
+    lb = {"subnets": ["a", "b"], "idle_timeout": 300.0, "listeners": [listener]}
+    data = {"version": 1.0, "name": "web", "load_balancers": {"lb": lb}}
+    for spec in (read_data(data), read(json.dumps(data))):
+        (found,) = spec.load_balancers.values()
+        assert (found.idle_timeout, found.listeners[0].redirect.status) == (300, 302)
+    assert "not a duration" in problems(HEAD + "expires_after: 300.5")[0].message
+
+
+@pytest.mark.parametrize("port", [80, 443])
+def test_a_network_listener_with_no_protocol_is_told_only_to_add_one(port):
+    groups = "target_groups: {g: {port: 80, protocol: TCP}}"
+    (problem,) = problems(
+        balancer(f"type: network, subnets: a, listeners: {{port: {port}, forward: g}}, {groups}")
+    )
+    assert problem.hint == "add `protocol:` with TCP, TLS, UDP or TCP_UDP"
+
+
+def test_a_variable_that_fills_nothing_is_warned_of(tmp_path, capsys):
+    (file := tmp_path / "web.yaml").write_text("version: 1\nname: web-${branch}")
+    assert main(["validate", str(file), "--var", "branch=a", "--var", "brunch=b"]) == 0
+    assert (
+        capsys.readouterr().err == f"warning: --var brunch: {file} has no ${{brunch}}; did you mean branch?\n"
+    )

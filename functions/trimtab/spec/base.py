@@ -73,4 +73,8 @@ def _shape(model: type[Model], field: str) -> tuple[bool, dict[str, Any]]:
     annotation = model.model_fields[field].annotation
     options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     choices = [choice for option in options if get_origin(option) is Literal for choice in get_args(option)]
-    return any(get_origin(option) is list for option in options), {fold(choice): choice for choice in choices}
+    spellings = {fold(choice): choice for choice in choices}
+    spellings |= {
+        f"{choice}.0": choice for choice in choices if isinstance(choice, int)
+    }  # as JSON may have it
+    return any(get_origin(option) is list for option in options), spellings

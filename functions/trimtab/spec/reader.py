@@ -1,7 +1,7 @@
 """Reads a spec from a file, from bytes or from an event, and reports every mistake at once."""
 
 import pathlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -25,15 +25,16 @@ MAX_PROBLEMS = 200
 ANCHOR_HOLDER = "x-"  # top-level keys that only hold YAML anchors
 
 Variables = Mapping[str, str] | None
+Warn = Callable[[str], None] | None
 
 
-def read_file(path: str | pathlib.Path, variables: Variables = None) -> Spec:
-    return read_bytes(file_bytes(path), str(path), variables or {})
+def read_file(path: str | pathlib.Path, variables: Variables = None, warn: Warn = None) -> Spec:
+    return read_bytes(file_bytes(path), str(path), variables or {}, warn)
 
 
-def read_bytes(data: bytes, source: str, variables: Variables = None) -> Spec:
+def read_bytes(data: bytes, source: str, variables: Variables = None, warn: Warn = None) -> Spec:
     """With `variables` left as None, as for an S3 object, the hint for a `${key}` does not offer --var."""
-    return _read(parse(decode(data, source), source), variables)
+    return _read(parse(decode(data, source), source), variables, warn)
 
 
 def read_data(data: object, source: str = "spec") -> Spec:
@@ -84,8 +85,11 @@ def review(document: Document, variables: Variables) -> Review:
     return Review(spec, [it._replace(path=_locate(data, it.path)[0]) for it in findings], filler, data)
 
 
-def _read(document: Document, variables: Variables) -> Spec:
+def _read(document: Document, variables: Variables, warn: Warn = None) -> Spec:
     found, source = review(document, variables), document.source
+    if warn:
+        for warning in found.filler.unused():
+            warn(warning)
     problems = [*document.duplicates, *found.filler.missing.values(), *found.filler.malformed]
     problems += [
         Problem(source, _locate(found.data, path)[1], format_path(path), message, hint)

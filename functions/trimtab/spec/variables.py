@@ -16,6 +16,7 @@ from trimtab.spec.document import (
     refuse,
 )
 from trimtab.spec.problems import Path, Problem, format_path
+from trimtab.spec.salvage import closest
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][\w.-]*)\})?")
 _MAX_CHARACTERS = 4 * MAX_BYTES
@@ -42,6 +43,7 @@ class Filler:
         self.source = source
         self.variables = variables  # None where there can be none
         self.missing: dict[str, Problem] = {}
+        self.used: set[str] = set()
         self.malformed: list[Problem] = []
         self.unfilled_keys: set[str] = set()
         self._values = self._characters = 0
@@ -63,6 +65,15 @@ class Filler:
         if isinstance(value, int) and value.bit_length() > 64:
             refuse(self.source, line, f"{format_path(path)} is too large a number", "check the value")
         return self._text(value, path, line) if isinstance(value, str) else value
+
+    def unused(self) -> list[str]:
+        """A warning for each variable that was given, and filled nothing."""
+        warnings = []
+        for name in (name for name in self.variables or () if name not in self.used):
+            meant = closest(name, {*self.used, *self.missing})
+            guess = f"; did you mean {meant}?" if meant else ""
+            warnings.append(f"--var {name}: {self.source} has no ${{{name}}}{guess}")
+        return warnings
 
     def _mapping(self, value: Mapping[Any, Any], path: Path, lines: Mapping[str, int]) -> Map:
         mapping = Map(getattr(value, "line", None))
@@ -86,6 +97,7 @@ class Filler:
             if found[0] == "$${":
                 return "${"
             if self.variables and name in self.variables:
+                self.used.add(name)
                 return self._counted(str(self.variables[name]), line)
             unknown[name] = None
             return ""
