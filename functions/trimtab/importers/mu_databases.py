@@ -144,7 +144,8 @@ def _restore_from_sibling(basket: Basket, source: Node, restore: dict[str, str])
     if name not in basket.databases:
         restore[field] = entry["identifier"].text() or entry["source"]["id"].text() or restore[field]
         return
-    identifier = f"{basket.top['appname'].text('db')}-{name}".replace("_", "-")
+    app = basket.top["appname"].text("db")
+    identifier = f"{app if is_variable(app) else logical_name(app).replace('_', '-')}-{name.replace('_', '-')}"
     sibling = basket.databases[name] = {"name": identifier, **basket.databases[name]}
     restore[field] = sibling["name"]
     source.warn(f"{name} is named {sibling['name']}, and must exist first: apply once without this copy")
