@@ -111,8 +111,8 @@ def test_a_port_kept_for_some_is_not_opened_to_all():
         "[{port: 80, hosts: 0.0.0.0/0}, {port_range: 81-90, hosts: 10.0.0.0/8}, {port: 22, hosts: 1.2.3.4}]"
     )
     lb, result = balancer(f"ingress_rules: {rules}", f"{HTTP}, {HTTP.replace(': 80,', ': 81,')}")
-    assert [it.cidr for it in lb.allow_from] == ["10.0.0.0/8"]
-    assert warned(result, "0.0.0.0/0 is left out")
+    assert lb.allow_from == []
+    assert [[it.cidr for it in one.allow_from] for one in lb.listeners] == [["0.0.0.0/0"], ["10.0.0.0/8"]]
     assert warned(result, "nothing listens")
 
 

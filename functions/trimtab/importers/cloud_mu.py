@@ -29,6 +29,7 @@ def convert(data: bytes, source: str) -> Imported:
         top.refuse("has no loadbalancers, dnszones or databases", "check that this is a Basket of Kittens")
     _describe_parameters(top["parameters"])
     basket = Basket(top)
+    imported: list[Node] = []
     for section, add in sections.items():
         names: dict[str, Node] = {}
         for resource in top[section].items():
@@ -39,6 +40,7 @@ def convert(data: bytes, source: str) -> Imported:
             elif basket.admits(resource, regional=not is_zone):
                 names[name] = resource
                 add(basket, resource)
+        imported += names.values()
         if section == "databases":
             link_databases(basket, list(names.values()))
     for section in top.value:
@@ -49,13 +51,25 @@ def convert(data: bytes, source: str) -> Imported:
         version=1,
         name=name,
         region=basket.region,
-        tags=basket.tags,
+        wait_for_dns=_waits_for_dns(imported),
         load_balancers=basket.load_balancers,
         zones=basket.zones,
         records=basket.records,
         databases=basket.databases,
     )
     return finish(top, spec, NO_BEARING)
+
+
+def _waits_for_dns(resources: list[Node]) -> bool | None:
+    """A spec has one setting, so it waits if any of its records was waited for."""
+    hurried = [it for it in resources if it["dns_sync_wait"].setting() is False]
+    if any(it.first("dns_records", "records").items() for it in resources if it not in hurried):
+        for resource in hurried:
+            resource["dns_sync_wait"].skip(
+                "a spec waits for all its records or none, and others are waited for"
+            )
+        return None
+    return False if hurried else None
 
 
 def _has_records(entry: dict[str, object]) -> bool:

@@ -85,7 +85,7 @@ def _mend(draft: Draft, spec: dict[str, Any], finding: Finding) -> Path | None:
     path, message, hint = finding
     value, holder = _at(spec, path), _at(spec, path[:-1])
     place, reason = f"in the result, {format_path(path)}", f"{message} ({hint})"
-    if value is not None and (message.startswith(NOT_APPLICABLE) or (path[0] == "tags" and len(path) == 2)):
+    if value is not None and (message.startswith(NOT_APPLICABLE) or path[-2:-1] == ("tags",)):
         draft.warn(None, place, f"left out: {reason}")
         return path
     is_missing = value is None and isinstance(holder, dict) and message.startswith("is required")

@@ -13,7 +13,7 @@ _DEFAULT_TTL = 300
 _EVERYONE = "0.0.0.0/0"
 _REFUSED = "kube-aws refuses this too"
 # A subnet matters only by its id, and only if an endpoint is in it.
-NO_BEARING = ("subnets", "adminAPIEndpointName", "worker.apiEndpointName")
+NO_BEARING = ("subnets", "adminAPIEndpointName")
 
 
 def convert(data: bytes, source: str) -> Imported:
@@ -159,7 +159,10 @@ def _managed(top: Node, balancer: Node, dns_name: Node, dns: dict[str, Any] | No
     private = balancer["private"].flag()
     if not dns:
         dns_name.warn(f"{dns_name.text()} gets no record, as in kube-aws")
-    balancer.warn("has no targets yet: add the controllers' group to auto_scaling_groups, or register them")
+    balancer.warn(
+        "has no targets yet: add the controllers' group to auto_scaling_groups, or register them, "
+        "and list their security group in `open`"
+    )
     common = present(
         type=balancer["type"].choice("classic", "network", default="classic"),
         scheme="internal" if private else "internet-facing",

@@ -1,16 +1,10 @@
-"""What cloud-mu's resources share: region, tags, VPC references and firewall rules."""
+"""What cloud-mu's resources share: region, tags and references to the network."""
 
-from ipaddress import ip_network
 from typing import Any
 
 from trimtab.importers.draft import is_variable, logical_name
 from trimtab.importers.source import Node
 from trimtab.spec.document import Map
-
-EVERYONE = "0.0.0.0/0"
-_PROTOCOLS = ("tcp", "udp", "icmp", "all")
-
-Source = str | dict[str, str]
 
 
 def entries_of(section: Node) -> list[Map]:
@@ -19,20 +13,23 @@ def entries_of(section: Node) -> list[Map]:
     return [entry for entry in entries if isinstance(entry, Map)]
 
 
+def tags_of(resource: Node) -> dict[str, str]:
+    return {tag["key"].required(): tag["value"].text() for tag in resource["tags"].items()}
+
+
 class Basket:
     """The spec's sections, as they fill."""
 
     def __init__(self, top: Node) -> None:
         self.top, self.draft = top, top.draft
         self.region = top["region"].text()
-        self.tags: dict[str, str] = {}
         self.load_balancers: dict[str, Any] = {}
         self.zones: dict[str, Any] = {}
         self.records: list[dict[str, Any]] = []
         self.databases: dict[str, Any] = {}
 
     def admits(self, resource: Node, *, regional: bool) -> bool:
-        """Whether the resource belongs in this spec. If so, its region and tags become the spec's."""
+        """Whether the resource belongs in this spec. If so, its region becomes the spec's."""
         cloud = resource["cloud"].text() or self.top["cloud"].text("AWS")
         if cloud.lower() not in ("aws", "cloudformation") and not is_variable(cloud):
             resource.lose(f"it is for {cloud}, not AWS")
@@ -48,12 +45,6 @@ class Basket:
             if not self.region:
                 resource["region"].warn("is now the whole deployment's region")
                 self.region = region
-        for tag in resource["tags"].items():
-            key, value = tag["key"].required(), tag["value"].text()
-            if self.tags.setdefault(key, value) != value:
-                tag.skip(f"tags are for the whole deployment, where {key} is already {self.tags[key]}")
-        if resource["tags"].items():
-            resource["tags"].warn("these now go on every resource of the deployment")
         return True
 
     def defined(self, section: str, name: str) -> Node | None:
@@ -123,82 +114,3 @@ class Basket:
         return [
             self.reference(rule, "rule", "firewall_rules") for rule in resource["add_firewall_rules"].items()
         ]
-
-    def sources(self, resource: Node, ports: list[tuple[str, Any]]) -> list[Source]:
-        """Who may reach `ports`. A spec has one list for all, so a source kept from one is left out."""
-        allowed: dict[Any, list[Source]] = {port: [] for port in ports}
-        for rule in resource["ingress_rules"].items():
-            covered = [port for port in allowed if _covers(rule, *port)]
-            if rule["egress"].flag() or not rule["ingress"].flag(True):
-                rule.skip("it is not an ingress rule")
-            elif not covered:
-                rule.skip("nothing listens on its port and protocol")
-            else:
-                sources = self._rule_sources(rule)
-                for port in covered:
-                    allowed[port] += sources
-        ruled = [sources for sources in allowed.values() if sources]
-        kept: list[Source] = []
-        for source in (source for sources in ruled for source in sources):
-            if not all(_is_among(source, others) for others in ruled):
-                resource["ingress_rules"].warn(
-                    f"{source} is left out: it could reach only some ports, and allow_from opens all; "
-                    "attach a security group of your own for it"
-                )
-            elif source not in kept:
-                kept.append(source)
-        if kept and (opened := [str(port) for (_, port), sources in allowed.items() if not sources]):
-            resource["ingress_rules"].warn(
-                f"allow_from also opens port {', '.join(opened)}, which had no rule"
-            )
-        if EVERYONE in kept:
-            resource["ingress_rules"].warn(f"this is open to {EVERYONE}")
-        if not kept and not resource["add_firewall_rules"].items():
-            resource.warn("nobody can connect until you add allow_from")
-        return kept
-
-    def _rule_sources(self, rule: Node) -> list[Source]:
-        sources: list[Source] = [host.required() for host in rule["hosts"].items()]
-        for group in rule["sgs"].items():
-            name = self.reference(group, "rule", "firewall_rules")
-            if any(self.defined(section, name) for section in ("firewall_rules", "servers", "server_pools")):
-                name = self.draft.variable(f"security_group_{name}", f"the id of the security group {name}")
-            sources.append(name)
-        for balancer in rule["lbs"].items():
-            name = self.reference(balancer, "lb")
-            if self.defined("loadbalancers", name):
-                sources.append({"load_balancer": logical_name(name)})
-            else:
-                meaning = f"the security group of the load balancer {name}"
-                sources.append(self.draft.variable(f"{name}_security_group", meaning))
-        if not sources:
-            rule.skip("it names no hosts, sgs or lbs")
-        return sources
-
-
-def _covers(rule: Node, protocol: str, port: Any) -> bool:
-    """A port or protocol that is a variable is taken to match."""
-    proto = rule["proto"]
-    if not is_variable(proto.text()) and proto.choice(*_PROTOCOLS, default="tcp") not in (protocol, "all"):
-        return False
-    span = rule["port_range"].text() or str(rule["port"].number() or "")
-    if not span or is_variable(span) or not isinstance(port, int):
-        return True
-    ends = [end.strip() for end in span.split("-")]
-    if len(ends) > 2 or not all(end.isdecimal() and len(end) <= 5 for end in ends):
-        rule.first("port_range", "port").refuse(
-            f"{span!r} is not a port or a range", "write it like 8000-8080"
-        )
-    return int(ends[0]) <= port <= int(ends[-1])
-
-
-def _is_among(source: Source, others: list[Source]) -> bool:
-    return source in others or any(_contains(other, source) for other in others)
-
-
-def _contains(outer: Source, inner: Source) -> bool:
-    try:
-        wide, narrow = (ip_network(str(cidr), strict=False) for cidr in (outer, inner))
-    except ValueError:
-        return outer == EVERYONE
-    return wide.overlaps(narrow) and wide.prefixlen <= narrow.prefixlen

@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from trimtab.importers.draft import is_variable, logical_name, present
-from trimtab.importers.mu_basket import Basket
+from trimtab.importers.mu_basket import Basket, tags_of
 from trimtab.importers.mu_dns import embedded_record
+from trimtab.importers.mu_firewalls import sources
 from trimtab.importers.source import Node
 from trimtab.spec.databases import MAX_MEMBERS
 
@@ -25,7 +26,16 @@ _RESTORES = {
 }
 # What a replica takes from its source's entry.
 _INHERITED = (
-    *("engine", "engine_version", "instance_class", "subnets", "allow_from", "security_groups", "port"),
+    *(
+        "engine",
+        "engine_version",
+        "instance_class",
+        "subnets",
+        "allow_from",
+        "security_groups",
+        "port",
+        "tags",
+    ),
     *(
         "publicly_accessible",
         "storage_gb",
@@ -52,6 +62,9 @@ def add_database(basket: Basket, node: Node) -> None:
     if _sibling_cluster(basket, node):
         return  # it joins once every cluster is there
     engine = _engine(node["engine"])
+    if node["member_of_cluster"]:
+        _add_guest(basket, node, name, _CLUSTER_ENGINES.get(engine, engine))
+        return
     if engine in _CLUSTER_ENGINES and node["create_cluster"].flag():
         engine = _CLUSTER_ENGINES[engine]
         node["create_cluster"].warn(f"makes the engine {engine}, as in later cloud-mu versions")
@@ -63,13 +76,16 @@ def add_database(basket: Basket, node: Node) -> None:
         node["storage_encrypted"].warn(
             "the database is not encrypted, as in cloud-mu; this cannot change later"
         )
+    serverless = _serverless(node) if is_cluster else None
     basket.databases[name] = database = present(
         name=basket.exact_name(node),
         engine=engine,
         engine_version=node["engine_version"].text(),
-        instance_class=node["size"].text(),
+        instance_class=None if serverless else node["size"].text(),
+        serverless=serverless,
+        tags=tags_of(node),
         subnets=basket.subnets(node, public=public is True),
-        allow_from=basket.sources(node, [("tcp", port or usual_port)]),
+        allow_from=sources(basket, node, [("tcp", port or usual_port)])[0],
         security_groups=basket.security_groups(node),
         port=port,
         publicly_accessible=public or None,
@@ -90,8 +106,34 @@ def add_database(basket: Basket, node: Node) -> None:
         parameters=_parameters(node["db_parameter_group_parameters"]),
         on_delete="snapshot",  # as cloud-mu's cleanup does
     )
+    for rule in node["ingress_rules"].items():
+        if rule["egress"].flag():
+            rule.skip("a database has no egress rules")
     if node["create_read_replica"].flag():
         _add_replica(basket, node, name, database)
+    _add_records(basket, node, {"database": name})
+
+
+def _add_guest(basket: Basket, node: Node, name: str, engine: str) -> None:
+    """A member of a cluster that exists, which decides the network, the storage and the backups."""
+    cluster = node["member_of_cluster"]
+    entry, known_as = _sibling(basket, cluster), cluster.first("name", "db_name").text()
+    identifier = cluster.first("id", "db_id").text() or (entry and entry["identifier"].text())
+    node["add_cluster_node"].flag()  # it only repeats member_of_cluster
+    basket.databases[name] = present(
+        name=basket.exact_name(node),
+        member_of=identifier
+        or basket.draft.variable(f"cluster_{known_as}", f"the identifier of the cluster {known_as or name}"),
+        engine=engine,
+        instance_class=node["size"].text(),
+        tags=tags_of(node),
+        publicly_accessible=node["publicly_accessible"].setting() or None,
+        maintenance_window=node["preferred_maintenance_window"].text(),
+        parameters=_parameters(node["db_parameter_group_parameters"]),
+        on_delete="delete",  # the data is the cluster's
+    )
+    if node["publicly_accessible"].setting():
+        node.warn("is publicly accessible, as in cloud-mu")
     _add_records(basket, node, {"database": name})
 
 
@@ -145,7 +187,9 @@ def _restore_from_sibling(basket: Basket, source: Node, restore: dict[str, str])
         restore[field] = entry["identifier"].text() or entry["source"]["id"].text() or restore[field]
         return
     app = basket.top["appname"].text("db")
-    identifier = f"{app if is_variable(app) else logical_name(app).replace('_', '-')}-{name.replace('_', '-')}"
+    identifier = (
+        f"{app if is_variable(app) else logical_name(app).replace('_', '-')}-{name.replace('_', '-')}"
+    )
     sibling = basket.databases[name] = {"name": identifier, **basket.databases[name]}
     restore[field] = sibling["name"]
     source.warn(f"{name} is named {sibling['name']}, and must exist first: apply once without this copy")
@@ -201,7 +245,7 @@ def _cluster(node: Node) -> dict[str, Any]:
     if not node["create_cluster"].flag(True):
         node["create_cluster"].skip("an Aurora engine makes a cluster, as in cloud-mu")
     node["storage"].skip("a cluster's storage grows by itself")
-    if node["cluster_mode"].text("provisioned").lower() != "provisioned":
+    if node["cluster_mode"].text("provisioned").lower() not in ("provisioned", "serverless"):
         node["cluster_mode"].skip("the cluster is a provisioned one")
     if not node["cluster_node_count"]:
         node["cluster_node_count"].warn("is taken as 1; the default of later cloud-mu versions is 2")
@@ -209,6 +253,19 @@ def _cluster(node: Node) -> dict[str, Any]:
         members=node["cluster_node_count"].number(1),
         cluster_parameters=_parameters(node["cluster_parameter_group_parameters"]),
     )
+
+
+def _serverless(node: Node) -> dict[str, Any] | None:
+    if node["cluster_mode"].text().lower() != "serverless":
+        return None
+    node["cluster_mode"].warn("becomes Serverless v2, as AWS has retired v1; check engine_version")
+    node["size"].skip("the cluster is serverless")
+    scaling = node["serverless_scaling"]
+    most = scaling["max_capacity"].number(2)
+    if not scaling["auto_pause"].flag():
+        return {"min": scaling["min_capacity"].number(2), "max": most}
+    scaling["min_capacity"].skip("v2 pauses only with min: 0")
+    return {"min": 0, "max": most, "pause_after": scaling["seconds_until_auto_pause"].number(86400)}
 
 
 def _primary(node: Node, style: str, engine: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from trimtab.importers.draft import is_variable, logical_name, present
-from trimtab.importers.mu_basket import Basket
+from trimtab.importers.mu_basket import Basket, tags_of
 from trimtab.importers.source import Node
 from trimtab.spec.document import Map
 
@@ -21,7 +21,7 @@ _ROUTING = ("weight", "latency_region", "failover", "geolocation")
 
 def add_zone(basket: Basket, node: Node) -> None:
     name = domain_name(node["name"].text())
-    zone: dict[str, Any] = {}
+    zone = present(tags=tags_of(node))
     if not node["private"].flag(True):
         for key in ("vpcs", "all_account_vpcs"):
             node[key].skip("the zone is public")

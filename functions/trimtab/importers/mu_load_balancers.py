@@ -4,10 +4,12 @@ import re
 from typing import Any
 
 from trimtab.importers.draft import is_variable, logical_name, present
-from trimtab.importers.mu_basket import EVERYONE, Basket
-from trimtab.importers.mu_dns import embedded_record
+from trimtab.importers.mu_basket import Basket, tags_of
+from trimtab.importers.mu_dns import domain_name, embedded_record
+from trimtab.importers.mu_firewalls import EVERYONE, Port, destinations, opened, sources
 from trimtab.importers.source import Node
 from trimtab.spec.check_listeners import MAX_VALUES_IN_RULE
+from trimtab.spec.listeners import SECURE_PROTOCOLS
 
 _HTTP = ("HTTP", "HTTPS")
 _PROTOCOLS = (*_HTTP, "TCP", "SSL", "UDP")
@@ -30,18 +32,54 @@ def add_load_balancer(basket: Basket, node: Node) -> None:
         node["private"].warn("cloud-mu ignored this without a vpc; the load balancer is now really internal")
     node["override_name"].skip("cloud-mu never used it on AWS; set name to choose an exact one")
     node.warn("has no targets yet: add targets or auto_scaling_groups, or register them")
-    basket.load_balancers[name] = present(
+    allowed = _sources(basket, node, listeners, open_by_nature=kind == "classic" and not private)
+    is_uniform = all(one in others for some in allowed for one in some for others in allowed)
+    basket.load_balancers[name] = balancer = present(
         type=kind,
         name=basket.exact_name(node),
         scheme=scheme,
         **_placement(basket, node, kind, public=private is not True),
-        allow_from=_sources(basket, node, listeners, open_by_nature=kind == "classic" and not private),
+        tags=tags_of(node),
+        allow_from=allowed[0] if is_uniform else None,
+        egress=destinations(basket, node),
         security_groups=basket.security_groups(node),
         idle_timeout=node["idle_timeout"].number(),
         access_logs=_access_logs(node["access_log"], kind),
         dns=[_dns(node, record, kind) for record in node["dns_records"].items()],
         **(_classic(node, listeners) if kind == "classic" else _Groups(node, kind).convert(listeners)),
     )
+    if not is_uniform:
+        for listener, own in zip(balancer["listeners"], allowed, strict=True):
+            listener |= present(allow_from=own)
+    _open_targets(basket, node, balancer)
+    _request_certificates(basket, node, balancer)
+
+
+def _open_targets(basket: Basket, node: Node, balancer: dict[str, Any]) -> None:
+    """The targets admitted the old load balancer's security group, and the new one has another."""
+    if balancer["type"] == "classic":
+        balancer |= present(
+            open=opened(basket, node, [("tcp", it["target_port"]) for it in balancer["listeners"]])
+        )
+    for group in balancer.get("target_groups", {}).values():
+        group |= present(open=opened(basket, node, [_port(group["protocol"], group.get("port"))]))
+
+
+def _request_certificates(basket: Basket, node: Node, balancer: dict[str, Any]) -> None:
+    """For listeners that name none. ACM cannot see into a private zone."""
+    zones = basket.top["dnszones"].items()
+    private = {domain_name(zone["name"].text()) for zone in zones if zone["private"].flag(True)}
+    names = list(dict.fromkeys(it["name"] for it in balancer.get("dns", []) if it.get("zone") not in private))
+    for listener in balancer["listeners"]:
+        if names and listener["protocol"] in SECURE_PROTOCOLS and "certificate" not in listener:
+            listener["certificate"] = {"request": names}
+            node.warn(
+                f"port {listener['port']} names no certificate, so one is requested for {', '.join(names)}"
+            )
+
+
+def _port(protocol: str, number: int | str | None) -> Port:
+    return "udp" if protocol == "UDP" else "tcp", number
 
 
 def _type(node: Node, listeners: list[Node]) -> str:
@@ -54,20 +92,17 @@ def _type(node: Node, listeners: list[Node]) -> str:
 
 
 def _placement(basket: Basket, node: Node, kind: str, *, public: bool) -> dict[str, list[str]]:
-    if kind == "classic" and not node["vpc"] and node["zones"].items():
+    if kind == "classic" and not node["vpc"]:  # with no zones either, it is in all the default VPC's
         return {"availability_zones": [zone.text() for zone in node["zones"].items()]}
     return {"subnets": basket.subnets(node, public=public, least=2 if kind == "application" else 1)}
 
 
-def _sources(basket: Basket, node: Node, listeners: list[Node], *, open_by_nature: bool) -> list[Any]:
+def _sources(basket: Basket, node: Node, listeners: list[Node], *, open_by_nature: bool) -> list[list[Any]]:
     if open_by_nature and not (node["vpc"] or node["ingress_rules"] or node["add_firewall_rules"]):
         node.warn(f"outside a VPC it had no firewall, so it is open to {EVERYONE}")
-        return [EVERYONE]
-    ports = [
-        ("udp" if it["lb_protocol"].choice(*_PROTOCOLS) == "UDP" else "tcp", it["lb_port"].number())
-        for it in listeners
-    ]
-    return basket.sources(node, ports)
+        return [[EVERYONE] for _ in listeners]
+    ports = [_port(it["lb_protocol"].choice(*_PROTOCOLS), it["lb_port"].number()) for it in listeners]
+    return sources(basket, node, ports)
 
 
 def _access_logs(log: Node, kind: str) -> dict[str, Any] | None:
@@ -216,7 +251,9 @@ class _Groups:
             if name in self.groups:
                 group["name"].refuse("is the name of an earlier group", "give each its own name")
             protocol = _behind(self._front_of(group, listeners), group["proto"], self.kind)
-            self.groups[name] = self._group(group, protocol, group["port"].number())
+            self.groups[name] = self._group(group, protocol, group["port"].number()) | present(
+                tags=tags_of(group)
+            )
         return {
             "listeners": [self._listener(listener) for listener in listeners],
             "target_groups": self.groups,
