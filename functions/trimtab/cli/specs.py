@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from trimtab.cli.errors import FAILED
 from trimtab.cli.options import AsJson, SpecFile, Variables, variables
 from trimtab.cli.terminal import Terminal, counted, write_document
 from trimtab.model.errors import BadInput
@@ -22,7 +23,7 @@ def load(path: str, given: list[str] | None) -> Spec:
 
     if path.startswith(S3):
         raise BadInput(f"{path}: this command works offline; download the spec first")
-    return read_file(path, variables(given))
+    return read_file(path, variables(given), Terminal().warn)
 
 
 def validate(spec: SpecFile, var: Variables = None, as_json: AsJson = False) -> None:
@@ -57,15 +58,17 @@ def import_(
     terminal = Terminal(as_json)
     imported = (cloud_mu.convert if tool == "cloud-mu" else kube_aws.convert)(file_bytes(file), file)
     if as_json:
-        terminal.report(
-            {"spec": imported.text, "warnings": imported.warnings, "variables": imported.variables}
-        )
-        return
-    write_document(imported.text)
-    for warning in imported.warnings:
-        terminal.warn(warning)
-    for name, meaning in imported.variables.items():
-        terminal.note(("needs: ", "bold cyan"), f"--var {name}=...  ", (meaning, "dim"))
+        report = {"spec": imported.text, "warnings": imported.warnings, "variables": imported.variables}
+        terminal.report({**report, "lost": imported.lost})
+    else:
+        write_document(imported.text)
+        for warning in imported.warnings:
+            terminal.warn(warning)
+        for name, meaning in imported.variables.items():
+            terminal.note(("needs: ", "bold cyan"), f"--var {name}=...  ", (meaning, "dim"))
+    if imported.lost:
+        terminal.note(("incomplete: ", "bold red"), f"the spec lacks {', '.join(imported.lost)}")
+        raise typer.Exit(FAILED)
 
 
 def export(

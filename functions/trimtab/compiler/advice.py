@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from trimtab.compiler.builder import Builder
+from trimtab.compiler.coverage import uncovered_hosts
 from trimtab.spec.root import Spec
 
 # As a zone file or a help page shows it: perhaps in brackets, in several pieces, or with typographic quotes.
@@ -13,6 +14,7 @@ _EVERY_IPV4, _EVERY_IPV6 = "0.0.0.0/0", "::/0"
 
 def add_advice(builder: Builder) -> None:
     builder.warnings += [*_quoted_texts(builder.spec), *_unadmitted_clients(builder.spec)]
+    builder.warnings += uncovered_hosts(builder)
 
 
 def _quoted_texts(spec: Spec) -> Iterator[str]:

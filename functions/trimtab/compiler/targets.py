@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from trimtab.compiler.builder import Builder
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Graph, Props, Ref, present
-from trimtab.model.lookups import MISSING, Freshness, is_ec2_id
+from trimtab.model.lookups import MISSING, Freshness, Lookup, is_ec2_id
 from trimtab.model.options import Options
 from trimtab.model.revisions import Intent
 from trimtab.spec.check_target_groups import address_problem
@@ -83,6 +83,20 @@ def members(
         raw for raw, one in zip(registered, extra, strict=True) if one and one not in kept
     ]
     return props, Options(target_type=target_type, port=port, vpc=vpc, evict=evict)
+
+
+def absent_instances(graph: Graph, intent: Intent, chosen: dict[str, list[Props]]) -> dict[str, list[Props]]:
+    """Those of each group's `chosen` targets that are not running in that group's VPC."""
+    absent: dict[str, list[Props]] = {}
+    for label, raws in chosen.items():
+        balancer, _, group = label.partition("/")
+        node = graph.nodes[f"lb/{balancer}/group/{group}/targets" if group else f"lb/{balancer}/instances"]
+        kind = "function" if node.options.target_type == "lambda" else "instance"
+        asked = [Lookup(kind, raw["id"], node.region, node.options.vpc or "", optional=True) for raw in raws]
+        absent[label] = [
+            raw for raw, it in zip(raws, asked, strict=True) if intent.facts.get(it.key) == MISSING
+        ]
+    return absent
 
 
 def without_evicted(graph: Graph, intent: Intent) -> Intent:

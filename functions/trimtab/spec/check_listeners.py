@@ -46,7 +46,9 @@ def check_listeners(balancer: LoadBalancer, at: Place) -> None:
 def _protocol(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
     protocols = _PROTOCOLS[balancer.type]
     if balancer.type != "application" and not listener.given("protocol"):
-        at["protocol"].refuse(f"is required on {balancer.described}", f"use {either(protocols)}")
+        at["protocol"].refuse(
+            f"is required on {balancer.described}", f"add `protocol:` with {either(protocols)}"
+        )
     elif listener.protocol not in protocols:
         other = next(name for name, offered in _PROTOCOLS.items() if listener.protocol in offered)
         at["protocol"].refuse(
@@ -57,6 +59,8 @@ def _protocol(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
 
 @check
 def _tls(balancer: LoadBalancer, listener: Listener, at: Place) -> None:
+    if balancer.type != "application" and not listener.given("protocol"):
+        return  # the default is an ALB's, and says nothing of this listener
     if not listener.secure:
         secure = "TLS" if balancer.type == "network" else "HTTPS"
         fields = ("certificate", "extra_certificates", "tls_policy", "alpn")

@@ -6,13 +6,13 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from trimtab.aws import error_text
-from trimtab.compiler.targets import choose_groups, without_evicted
+from trimtab.compiler.targets import absent_instances, choose_groups, without_evicted
 from trimtab.engine.compiling import Compiled, compile_intent, stored_spec
 from trimtab.engine.context import Context
 from trimtab.engine.reconcile.grants import check_grants, check_region
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import pick
-from trimtab.model.lookups import MISSING, Freshness
+from trimtab.model.lookups import Freshness
 from trimtab.model.requests import Request
 from trimtab.model.revisions import Intent, covers, resource_keys
 from trimtab.resources.failures import is_passing
@@ -159,17 +159,29 @@ def _with_targets(context: Context, head: Head, current: Intent, request: Reques
         deregistered={group: targets for group, targets in deregistered.items() if targets},
     )
     compiled = compile_intent(context, head.name, intent, [Freshness.FOLLOWED], lenient=True)
-    ids = {target.id for target in request.targets}
-    missing = {
-        lookup.query
-        for lookup in compiled.lookups
-        if lookup.query in ids and compiled.intent.facts[lookup.key] == MISSING
-    }
-    if missing and request.action == "register":
+    if request.action == "register":
+        compiled = _only_where_they_run(context, head, compiled, chosen)
+    return replace(compiled, intent=without_evicted(compiled.graph, compiled.intent))
+
+
+def _only_where_they_run(
+    context: Context, head: Head, compiled: Compiled, chosen: dict[str, list[dict[str, Any]]]
+) -> Compiled:
+    """An instance goes to the groups in its VPC. A function that does not exist fits none."""
+    absent = absent_instances(compiled.graph, compiled.intent, chosen)
+    placed = {raw["id"] for label, raws in chosen.items() for raw in raws if raw not in absent[label]}
+    if missing := {raw["id"] for raws in absent.values() for raw in raws} - placed:
         raise BadInput(
             f"targets: no running instance in the load balancer's VPC is {', '.join(sorted(missing))}"
         )
-    return replace(compiled, intent=without_evicted(compiled.graph, compiled.intent))
+    if not any(absent.values()):
+        return compiled
+    left = {
+        label: [raw for raw in raws if raw not in absent.get(label, [])]
+        for label, raws in compiled.intent.registered.items()
+    }
+    registered = {label: raws for label, raws in left.items() if raws}
+    return compile_intent(context, head.name, replace(compiled.intent, registered=registered))
 
 
 def _with_ownership(context: Context, head: Head, current: Intent, request: Request) -> Compiled:

@@ -66,7 +66,7 @@ def _acm_by_arn(aws: Aws, arn: str) -> Answer:
     with ignoring("ResourceNotFoundException", "InvalidArnException", "ValidationException"):
         described = aws.acm.describe_certificate(CertificateArn=arn)["Certificate"]
         if (status := described["Status"]) in ("ISSUED", "EXPIRED"):
-            return _fact(arn, described.get("NotAfter"), status)
+            return {**_fact(arn, described.get("NotAfter"), status), **_names(described)}
         return f"the certificate {arn} is {status}, and must be ISSUED"
     return f"there is no certificate {arn}"
 
@@ -94,4 +94,13 @@ def _best(matches: list[Any], domain: str) -> Fact | None:
         return is_public, is_usual, one["DomainName"] == domain, expiry, one["CertificateArn"]
 
     best = max(matches, key=merit, default=None)
-    return _fact(best["CertificateArn"], best.get("NotAfter"), best.get("Status", "")) if best else None
+    if not best:
+        return None
+    return {**_fact(best["CertificateArn"], best.get("NotAfter"), best.get("Status", "")), **_names(best)}
+
+
+def _names(one: Any) -> Fact:
+    """What it covers, unless ACM has listed only some of that."""
+    others = one.get("SubjectAlternativeNames") or one.get("SubjectAlternativeNameSummaries", [])
+    names = sorted(filter(None, {one.get("DomainName"), *others}))
+    return {} if one.get("HasAdditionalSubjectAlternativeNames") else {"names": names}
