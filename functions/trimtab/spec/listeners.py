@@ -1,6 +1,5 @@
 """Listeners, their rules and their actions."""
 
-from trimtab.spec.certificates import Certificate
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -16,6 +15,7 @@ from pydantic import (
 
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model, fold
+from trimtab.spec.certificates import Certificate
 from trimtab.spec.guards import Authenticate, MutualTls, Secret
 from trimtab.spec.values import (
     Cidr,

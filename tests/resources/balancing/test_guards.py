@@ -154,7 +154,13 @@ def test_a_rotation_reaches_the_listener_by_its_event_and_no_value_is_recorded(t
     detail = {"eventSource": "secretsmanager.amazonaws.com", "eventName": "PutSecretValue"}
     detail |= {"requestParameters": {"secretId": "origin"}, "awsRegion": "us-east-1"}
     trimtab.run(
-        {"id": "1", "time": "2030-01-01T00:00:00Z", "detail-type": "AWS API Call via CloudTrail", "source": "aws.secretsmanager", "detail": detail}
+        {
+            "id": "1",
+            "time": "2030-01-01T00:00:00Z",
+            "detail-type": "AWS API Call via CloudTrail",
+            "source": "aws.secretsmanager",
+            "detail": detail,
+        }
     ).ok()
     trimtab.sandbox.wait_idle()
     assert (client_secrets(trimtab), header()) == ({"client-value-2"}, ["public", "Header-Value-2"])
