@@ -69,7 +69,7 @@ def test_only_exact_names_are_kept(balancers, databases):
 
 
 def test_the_users_tags_are_on_everything_that_takes_tags(balancers, dns, databases):
-    untaggable = ("SecurityGroupIngress", "ListenerCertificate", "Permission", "RecordSetGroup")
+    untaggable = ("Ingress", "ListenerCertificate", "Permission", "RecordSetGroup", "Association")
     for template in (balancers, dns, databases):
         for name, resource in template["Resources"].items():
             tags = [value for field, value in resource["Properties"].items() if field.endswith("Tags")]

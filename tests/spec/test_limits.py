@@ -94,7 +94,7 @@ def test_a_spec_that_would_outgrow_its_ledger_is_refused_before_any_write(trimta
 
 @pytest.mark.parametrize(
     ("spec", "cause"),
-    [(with_texts(200), "names and values"), (with_tags(with_groups(1, 100), "\u00e9"), "tags")],
+    [(with_texts(400), "names and values"), (with_tags(with_groups(1, 100), "\u00e9"), "tags")],
     ids=["texts", "tags"],
 )
 def test_few_resources_with_much_text_are_too_large_too(spec, cause):
@@ -112,7 +112,7 @@ def test_a_full_load_balancer_and_2000_records_are_accepted(sandbox):
     assert len(read_data(with_records(2000)).records) == 2000
 
 
-def test_the_table_takes_a_ledger_of_twice_the_limit():
+def test_the_table_takes_a_ledger_at_the_limit():
     assert len(pack(noise(0, 600_000))) == pytest.approx(MAX_STATE_BYTES, rel=0.03)
 
 

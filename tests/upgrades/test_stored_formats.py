@@ -22,6 +22,8 @@ def restore(trimtab, path):
         item = {name: {"B": base64.b64decode(v["B"])} if "B" in v else v for name, v in item.items()}
         trimtab.sandbox.client("dynamodb").put_item(TableName="trimtab", Item=item)
 
+SINCE = "web_acl"  # a kind that every ALB has gained, and that holds nothing unless the spec asks
+
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
 def test_a_stored_table_compiles_to_the_very_resources_that_it_records(trimtab, path):
@@ -36,7 +38,7 @@ def test_a_stored_table_compiles_to_the_very_resources_that_it_records(trimtab, 
             Spec.model_validate(intent.spec), Owner("trimtab", head.name), "us-east-1", facts, intent
         )
         assert (refusals, facts.unanswered) == ([], [])
-        assert {(node.identity, node.key) for node in graph.nodes.values()} == {
+        assert {(node.identity, node.key) for node in graph.nodes.values() if node.kind != SINCE} == {
             (identity, entry.node.key) for identity, entry in head.ledger().entries.items()
         }
         assert [one["outcome"] for one in trimtab.store.history.revisions(head.name)] == ["converged"]

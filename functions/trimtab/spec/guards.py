@@ -16,13 +16,14 @@ Short = Annotated[Word, Field(max_length=256)]
 SecretName = Annotated[
     Word, matching(r"[A-Za-z0-9/_+=.@!:-]+", "a secret's name or ARN", "name the secret, never its value")
 ]
+JsonKey = Annotated[Word, matching(r"[^:]+", "a field's name", "AWS's references to secrets take no colon")]
 
 
 class Secret(Model):
     shorthand = "secret"
 
     secret: SecretName = Field(description="A Secrets Manager secret, by name or ARN.")
-    key: Word | None = Field(None, description="The field to read, if the secret is JSON.")
+    key: JsonKey | None = Field(None, description="The field to read, if the secret is JSON.")
 
 
 class Session(Model):

@@ -40,6 +40,7 @@ GOLDEN = {
     "web": {
         "lb/front/security-group": "web-front-2c4e580944",
         "lb/front": "web-front-9dd518ff09",
+        "lb/front/web-acl": "web-front-9dd518ff09",
         "lb/front/ingress": "web-front-2c4e580944",
         "lb/front/group/app": "web-app-59a7af9646",
         "lb/front/group/app/targets": "web-app-59a7af9646",

@@ -53,6 +53,8 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
         return cursor.to("Plan", ["looking at everything again"])
     cursor.waited.pop(_DEATHS, None)  # this is kept only if the step returns
     run = Run.open(context, head, head.wanted)
+    if any(node.identity not in run.board.ledger.entries for node in run.board.goal.nodes.values()):
+        return cursor.to("Plan", ["an upgrade has added to what is planned"])
     run.created_at = cursor.created_at
     if cursor.upkeep:
         keep_up(run, cursor.upkeep)
