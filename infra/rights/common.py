@@ -17,8 +17,8 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
     )
     yield allow(
         "ec2",
-        """DescribeAddresses DescribeInstances DescribeNetworkInterfaces DescribeRegions
-        DescribeSecurityGroups DescribeSubnets DescribeTags DescribeVpcs""",
+        """DescribeAddresses DescribeInstances DescribeManagedPrefixLists DescribeNetworkInterfaces
+        DescribeRegions DescribeSecurityGroups DescribeSubnets DescribeTags DescribeVpcs""",
         ["*"],
     )
     # A classic load balancer reads these with its caller's rights, even to report its instances' health.

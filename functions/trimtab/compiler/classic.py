@@ -81,7 +81,26 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
             options, routed=bool(endpoint.owned or props["Targets"] or props["AutoScalingGroups"])
         ),
         parent=parent,
+        after=_add_proxy(builder, name, balancer),
     )
+
+
+def _add_proxy(builder: Builder, name: str, balancer: LoadBalancer) -> tuple[str, ...]:
+    """Returns what the instances wait for."""
+    endpoint = builder.endpoints[name]
+    key = f"{endpoint.key}/proxy-protocol"
+    said = {
+        str(one.effective_target_port): one.proxy_protocol
+        for one in balancer.listeners
+        if one.proxy_protocol is not None
+    }
+    if not said:
+        return ()
+    policy = builder.owner.name(key, "proxy", None)
+    props = {"LoadBalancerName": endpoint.id, "PolicyName": policy, "ProxyProtocol": said}
+    after = (f"{endpoint.key}/listeners",)
+    builder.add(key, "classic_proxy", endpoint.name, props, parent=endpoint.key, after=after)
+    return (key,)
 
 
 def _certificates(builder: Builder, name: str, balancer: LoadBalancer) -> dict[int, Fact]:

@@ -1,22 +1,24 @@
 """Load balancers of all three types, ours or existing."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
 from trimtab.compiler.classic import add_classic_parts, classic_props
 from trimtab.compiler.listeners import add_listeners
-from trimtab.compiler.network import add_ingress, add_security_group, look_up_subnets
+from trimtab.compiler.network import Door, add_ingress, add_security_group, look_up_attached, look_up_subnets
+from trimtab.compiler.reach import add_reach
 from trimtab.compiler.target_groups import add_target_groups
 from trimtab.compiler.values import attribute_values, drain_of
 from trimtab.model.graph import Props, Ref, present
+from trimtab.model.group_rules import IP_PROTOCOLS
 from trimtab.model.lookups import MISSING, Fact, Freshness
 from trimtab.model.options import Options
 from trimtab.spec.load_balancers import Existing, LoadBalancer
 
 _ALIAS_TTL = 60  # what Route 53 gives an alias to a load balancer
 _MAX_LINGER = 2 * 86400
-_IP_PROTOCOLS = {"UDP": ("udp",), "TCP_UDP": ("tcp", "udp")}
 
 
 def add_load_balancers(builder: Builder) -> None:
@@ -33,18 +35,19 @@ def add_load_balancers(builder: Builder) -> None:
         output = {"name": endpoint.name, "dns_name": endpoint.dns_name, "hosted_zone_id": endpoint.zone_id}
         output["dual_stack"] = endpoint.dual_stack
         if endpoint.owned:
-            ports = [
-                (ip, one.port)
-                for one in balancer.listeners
-                for ip in _IP_PROTOCOLS.get(one.protocol, ("tcp",))
-            ]
-            add_ingress(
-                builder, endpoint.key, balancer.allow_from, ports, f"{path}.allow_from", balancer.scheme
-            )
+            add_ingress(builder, endpoint.key, _doors(balancer, path), balancer.scheme)
             output["security_group"] = endpoint.security_groups[0]
         if not balancer.dns_only:
             output |= _add_parts(builder, name, balancer)
+            add_reach(builder, name, balancer)
         builder.outputs.setdefault("load_balancers", {})[name] = output
+
+
+def _doors(balancer: LoadBalancer, path: str) -> Iterator[Door]:
+    for index, listener in enumerate(balancer.listeners):
+        holder = path if listener.allow_from is None else f"{path}.listeners[{index}]"
+        for protocol in IP_PROTOCOLS[listener.protocol]:
+            yield Door(protocol, listener.port, balancer.sources_of(listener), f"{holder}.allow_from")
 
 
 def _add_parts(builder: Builder, name: str, balancer: LoadBalancer) -> Props:
@@ -86,10 +89,7 @@ def _add_own(builder: Builder, name: str, balancer: LoadBalancer) -> Endpoint:
     vpc = subnets[0]["vpc"]
     # Always one of our own: an ALB would get the VPC's default, and an NLB could never be given one later.
     own_group = add_security_group(builder, key, name, vpc)
-    groups = [own_group] + [
-        builder.look("security_group", group, f"{path}.security_groups[{index}]", vpc)["id"]
-        for index, group in enumerate(balancer.security_groups)
-    ]
+    groups = [own_group, *look_up_attached(builder, balancer.security_groups, path, vpc)]
     aws_name = balancer.name or builder.owner.name(key, name, [balancer.type, balancer.scheme, vpc])
     props: Props = {"Scheme": balancer.scheme, "SecurityGroups": list(dict.fromkeys(groups))}
     if balancer.type == "classic":
@@ -101,12 +101,17 @@ def _add_own(builder: Builder, name: str, balancer: LoadBalancer) -> Endpoint:
             "SubnetMappings": _mappings(builder, balancer, subnets, path),
             "Attributes": _attributes(balancer),
         }
+    if privatelink := balancer.privatelink_ingress:
+        props["EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"] = (
+            "on" if privatelink == "enforce" else "off"
+        )
     options = Options(
         vpc=vpc,
         zones={subnet["id"]: subnet["zone"] for subnet in subnets},
         exact=bool(balancer.name),
         protected=bool(balancer.deletion_protection),
         prune=builder.spec.prune,
+        sole_groups=balancer.security_groups == "none",
         linger=_linger(builder, name, balancer),
     )
     kind = "classic_load_balancer" if balancer.type == "classic" else "load_balancer"

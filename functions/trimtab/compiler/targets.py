@@ -9,12 +9,12 @@ from pydantic import ValidationError
 
 from trimtab.compiler.builder import Builder
 from trimtab.model.errors import BadInput
-from trimtab.model.graph import Graph, Props, Ref, present
+from trimtab.model.graph import Graph, Props, Ref, known, present
 from trimtab.model.lookups import MISSING, Freshness, is_ec2_id
 from trimtab.model.options import Options
 from trimtab.model.revisions import Intent
 from trimtab.spec.check_target_groups import address_problem
-from trimtab.spec.load_balancers import LoadBalancer
+from trimtab.spec.load_balancers import LoadBalancer, target_holders
 from trimtab.spec.root import Spec
 from trimtab.spec.target_groups import Target, TargetGroup
 
@@ -27,7 +27,45 @@ def add_members(
     path = f"load_balancers.{balancer_name}.target_groups.{name}"
     props, options = members(builder, f"{balancer_name}/{name}", group, group.target_type, group.port, path)
     props, options = {"TargetGroupArn": Ref(group_key), **props}, replace(options, routed=routed)
-    builder.add(f"{group_key}/targets", "targets", aws_name, props, options=options, parent=group_key)
+    after = [key for target in group.targets for key in _way_through(builder, group, target)]
+    key = f"{group_key}/targets"
+    builder.add(key, "targets", aws_name, props, options=options, parent=group_key, after=tuple(after))
+
+
+def balancers_behind(builder: Builder, balancer_name: str, name: str) -> list[str]:
+    """The AWS name of a group's ALB, if it has one. It holds no second, so another needs a new group."""
+    group = builder.spec.load_balancers[balancer_name].target_groups[name]
+    path = f"load_balancers.{balancer_name}.target_groups.{name}.targets[0]"
+    vpc = builder.endpoints[balancer_name].vpc
+    return [_balancer(builder, one, vpc, path)[1] for one in group.targets if group.target_type == "alb"]
+
+
+def _balancer(builder: Builder, target: Target, vpc: str, path: str) -> tuple[Any, str]:
+    """Its ARN and its AWS name."""
+    if target.load_balancer:
+        endpoint = builder.endpoints[target.load_balancer]
+        arn, name, its_vpc = endpoint.id, endpoint.name, endpoint.vpc
+    else:
+        fact = builder.look("load_balancer", target.id, path, "application")
+        arn, name, its_vpc = fact["id"], fact["name"], fact["vpc"]
+        if fact and fact["type"] != "application":
+            builder.refuse(path, f"{name} is of type {fact['type']}, and only an ALB can be a target")
+    if known([vpc, its_vpc]) and vpc != its_vpc:
+        builder.refuse(path, f"{target.id} is in {its_vpc}, and must be in {vpc} to be a target")
+    return arn, name
+
+
+def _way_through(builder: Builder, group: TargetGroup, target: Target) -> list[str]:
+    """AWS registers an ALB only once it listens on the port, and its rules may turn requests away."""
+    if not target.load_balancer:
+        return []
+    key, ports = builder.endpoints[target.load_balancer].key, (group.port, group.health_check.port)
+    return [
+        f"{key}/listener/{listener.port}{part}"
+        for listener in builder.spec.load_balancers[target.load_balancer].listeners
+        for part in (["/rules"] if listener.existing else ["", "/rules"])
+        if listener.port in ports
+    ]
 
 
 def members(
@@ -43,6 +81,8 @@ def members(
 
     def describe(target: Target, where: str, optional: bool = False) -> Props | None:
         """A registered instance that has since gone is dropped; one in the spec is an error."""
+        if target_type == "alb":
+            return {"Id": _balancer(builder, target, vpc, where)[0]}
         target_id: Any = _canonical(target)
         if target_type != "ip":
             freshness = Freshness.PINNED if is_ec2_id(target.id) and not optional else Freshness.FOLLOWED
@@ -60,9 +100,10 @@ def members(
         return found and present(Id=found["Id"], Port=raw.get("port"))
 
     declared = [describe(target, f"{path}.targets[{index}]") for index, target in enumerate(holder.targets)]
-    registered = builder.intent.registered.get(label, [])
+    registered = [] if target_type == "alb" else builder.intent.registered.get(label, [])
     extra = [describe(Target(**raw), "targets", optional=True) for raw in registered]
-    evict = [one for raw in builder.intent.deregistered.get(label, []) if (one := evicted(raw))]
+    deregistered = [] if target_type == "alb" else builder.intent.deregistered.get(label, [])
+    evict = [one for raw in deregistered if (one := evicted(raw))]
     for one in evict:
         if any(target and one.items() <= target.items() for target in declared):
             builder.refuse("targets", f"{one['Id']} is in the spec, at {path}.targets; remove it there")
@@ -101,11 +142,10 @@ def _canonical(target: Target) -> str:
 
 def choose_groups(spec: Spec, names: Sequence[str], targets: Sequence[Props] = ()) -> dict[str, list[Props]]:
     """The targets that fit each named group, or each group of the spec. Raises BadInput."""
-    groups: dict[str, TargetGroup | None] = {}  # None is a classic load balancer
-    for name, balancer in spec.load_balancers.items():
-        if balancer.type == "classic" and not balancer.dns_only:
-            groups[name] = None
-        groups |= {f"{name}/{label}": group for label, group in balancer.target_groups.items()}
+    groups = {
+        label: holder if isinstance(holder, TargetGroup) else None  # a classic load balancer
+        for label, holder in target_holders(spec.load_balancers).items()
+    }
     chosen = [] if names else list(groups)
     for name in names:
         matches = [label for label in groups if name in (label, *label.split("/"))]
@@ -130,6 +170,8 @@ def choose_groups(spec: Spec, names: Sequence[str], targets: Sequence[Props] = (
 def _misfit(target: Target, group: TargetGroup | None) -> str | None:
     """What AWS would refuse is never stored, or it would fail every later run."""
     target_type = group.target_type if group else "instance"
+    if target_type == "alb":
+        return "it takes its one load balancer from the spec"
     if target.kind != target_type:
         return f"it takes {target_type} targets"
     if target.port and not (group and group.port):

@@ -81,6 +81,19 @@ def _part(table: Table, field: str) -> Export:
     return Export(write)
 
 
+def _proxy(stack: Stack, node: Node) -> None:
+    if ports := [port for port, is_on in node.props["ProxyProtocol"].items() if is_on]:
+        policy = {
+            "PolicyName": node.props["PolicyName"],
+            "PolicyType": "ProxyProtocolPolicyType",
+            "Attributes": [{"Name": "ProxyProtocol", "Value": "true"}],
+            "InstancePorts": ports,
+        }
+        stack.extend(node.props["LoadBalancerName"], {})["Properties"].setdefault("Policies", []).append(
+            policy
+        )
+
+
 EXPORTS = {
     "classic_load_balancer": Export(
         _load_balancer,
@@ -92,5 +105,6 @@ EXPORTS = {
         },
     ),
     "classic_listeners": _part(_LISTENERS, "listeners"),
+    "classic_proxy": Export(_proxy),
     "classic_instances": _part(_INSTANCES, "targets"),
 }

@@ -11,6 +11,7 @@ from trimtab.sandbox.account import MOTO_LOCK, Account
 from trimtab.sandbox.isolation import REGION
 
 DOMAIN = "example.com"
+SECURITY_GROUP = "app-servers"  # empty, and on no instance
 _SUBNETS = {
     "public-a": ("10.0.0.0/24", "a"),
     "public-b": ("10.0.1.0/24", "b"),
@@ -27,6 +28,7 @@ class Seed:
     instances: dict[str, str]
     certificate: str
     zone: str  # without "/hostedzone/"
+    security_group: str
 
 
 def plant(account: Account) -> Seed:
@@ -46,7 +48,8 @@ def plant(account: Account) -> Seed:
         certificate.tags, certificate.in_use_by = type(certificate.tags)(), []
         account.backend("acm")._certificates[certificate.arn] = certificate
         zone = account.backend("route53").create_hosted_zone(f"{DOMAIN}.", private_zone=False)
-        return Seed(vpc, subnets, instances, certificate.arn, zone.resource_id)
+        group = ec2.create_security_group(SECURITY_GROUP, "For the targets", vpc)
+        return Seed(vpc, subnets, instances, certificate.arn, zone.resource_id, group.id)
 
 
 def _named(resource: Any, name: str) -> str:

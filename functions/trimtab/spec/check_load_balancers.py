@@ -1,10 +1,15 @@
 """Checks of a load balancer's own settings."""
 
 from trimtab.spec.check_attributes import check_attributes
-from trimtab.spec.check_ingress import check_rule_count, check_sources
+from trimtab.spec.check_ingress import check_doors
 from trimtab.spec.check_listeners import check_listeners
-from trimtab.spec.check_target_groups import check_classic_backend, check_target_groups
+from trimtab.spec.check_target_groups import (
+    check_balancer_targets,
+    check_classic_backend,
+    check_target_groups,
+)
 from trimtab.spec.checking import Place, check, distinct, exactly_one, forbid
+from trimtab.spec.ingress import listed
 from trimtab.spec.load_balancers import LoadBalancer, Subnet
 from trimtab.spec.root import Spec
 
@@ -13,9 +18,9 @@ MAX_SECURITY_GROUPS = 5
 _OWNER_ONLY = (
     *("name", "scheme", "subnets", "availability_zones", "ip_address_type", "allow_from", "security_groups"),
     *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes"),
-    *("drain", "stickiness", "health_check"),
+    *("privatelink_ingress", "open", "drain", "stickiness", "health_check"),
 )
-_PER_GROUP = ("targets", "auto_scaling_groups", "drain", "stickiness", "health_check")
+_PER_GROUP = ("targets", "auto_scaling_groups", "open", "drain", "stickiness", "health_check")
 
 
 @check
@@ -24,8 +29,11 @@ def check_load_balancers(spec: Spec, at: Place) -> None:
     for balancer, place in balancers:
         _settings(spec, balancer, place)
         _fits_type(balancer, place)
+        check_doors(spec, balancer, place)
+        _proxy_protocol(balancer, place["listeners"])
         check_listeners(balancer, place["listeners"])
         check_target_groups(balancer, place["target_groups"])
+        check_balancer_targets(spec, balancer, place["target_groups"])
         check_classic_backend(balancer, place)
     distinct(balancers, lambda it: it.name and (it.name.lower(), it.type == "classic"), "name", "rename one")
     groups = (
@@ -41,9 +49,8 @@ def _settings(spec: Spec, balancer: LoadBalancer, at: Place) -> None:
     if balancer.existing:
         _existing(spec, balancer, at)
         return
-    for each in (_name, _placement, _address_type, _limits, _access_logs, _attributes, _rule_count):
+    for each in (_name, _placement, _address_type, _limits, _access_logs, _attributes):
         each(balancer, at)
-    check_sources(spec, balancer.allow_from, at["allow_from"])
 
 
 @check
@@ -61,6 +68,8 @@ def _existing(spec: Spec, balancer: LoadBalancer, at: Place) -> None:
 @check
 def _fits_type(balancer: LoadBalancer, at: Place) -> None:
     kind = balancer.described
+    if balancer.type != "network":
+        forbid(balancer, at, ["privatelink_ingress"], kind, "only type: network has this")
     if balancer.type == "classic":
         forbid(balancer, at, ["target_groups"], kind, "put targets on the load balancer itself")
         forbid(balancer, at, ["deletion_protection"], kind, "AWS has none for this type; remove it")
@@ -125,7 +134,7 @@ def _address_type(balancer: LoadBalancer, at: Place) -> None:
 
 @check
 def _limits(balancer: LoadBalancer, at: Place) -> None:
-    if len(balancer.security_groups) >= MAX_SECURITY_GROUPS:
+    if len(listed(balancer.security_groups)) >= MAX_SECURITY_GROUPS:
         at["security_groups"].refuse(
             f"AWS attaches at most {MAX_SECURITY_GROUPS} groups, and one is Trimtab's own", "list fewer"
         )
@@ -155,6 +164,19 @@ def _attributes(balancer: LoadBalancer, at: Place) -> None:
 
 
 @check
-def _rule_count(balancer: LoadBalancer, at: Place) -> None:
-    ports = sum(2 if listener.protocol == "TCP_UDP" else 1 for listener in balancer.listeners)
-    check_rule_count(balancer.allow_from, ports, at["allow_from"])
+def _proxy_protocol(balancer: LoadBalancer, at: Place) -> None:
+    by_port: dict[int, bool] = {}
+    for listener, place in at.each(balancer.listeners):
+        field, port, is_on = ["proxy_protocol"], listener.effective_target_port, bool(listener.proxy_protocol)
+        if balancer.type != "classic":
+            hint = "set it on the target group" if balancer.type == "network" else "read X-Forwarded-For"
+            forbid(listener, place, field, balancer.described, hint)
+        elif balancer.existing:
+            forbid(listener, place, field, "an existing load balancer", "its owner sets this; remove it")
+        elif is_on and listener.protocol not in ("TCP", "SSL"):
+            forbid(listener, place, field, f"{listener.protocol} listeners", "read X-Forwarded-For")
+        elif by_port.setdefault(port, is_on) != is_on:
+            place["proxy_protocol"].refuse(
+                f"differs from another listener's, and AWS sets it for target port {port} as a whole",
+                "give both the same, or use another target_port",
+            )

@@ -4,8 +4,9 @@ import re
 from ipaddress import ip_address, ip_network
 
 from trimtab.spec.check_attributes import check_attributes
-from trimtab.spec.checking import Place, check, distinct, either, forbid
+from trimtab.spec.checking import Place, check, distinct, either, forbid, refer
 from trimtab.spec.load_balancers import LoadBalancer
+from trimtab.spec.root import Spec
 from trimtab.spec.target_groups import (
     GROUP_PROTOCOLS,
     HTTP_PROTOCOLS,
@@ -19,7 +20,13 @@ from trimtab.spec.target_groups import (
 _TARGET_RANGES = [
     ip_network(cidr) for cidr in ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16")
 ]
-_KINDS = {"instance": "an instance", "ip": "an IP address", "lambda": "a Lambda function's ARN"}
+_AWS_NAME = r"[A-Za-z0-9-]{1,32}"
+_KINDS = {
+    "instance": "an instance",
+    "ip": "an IP address",
+    "lambda": "a Lambda function's ARN",
+    "alb": "an application load balancer",
+}
 
 
 @check
@@ -40,11 +47,57 @@ def _protocol(balancer: LoadBalancer, group: TargetGroup, at: Place) -> None:
         if balancer.type != "application":
             at["target_type"].refuse(f"{balancer.described} cannot call Lambda", "set type: application")
         return
-    if group.protocol not in protocols:
+    if group.target_type == "alb":
+        _forwards_to_balancer(balancer, group, at)
+    elif group.protocol not in protocols:
         problem = f"{group.protocol} does not fit" if group.given("protocol") else "is required on"
         at["protocol"].refuse(f"{problem} {balancer.described}", f"use {either(protocols)}")
     if group.port is None:
         at["port"].refuse("is required", "give the port that the targets listen on")
+
+
+@check
+def _forwards_to_balancer(balancer: LoadBalancer, group: TargetGroup, at: Place) -> None:
+    fields = ("ip_address_type", "drain", "stickiness", "proxy_protocol", "preserve_client_ip", "attributes")
+    forbid(group, at, fields, "a group of type alb", "AWS fixes this for such a group; remove it")
+    if balancer.type != "network":
+        at["target_type"].refuse(f"{balancer.described} cannot forward to an ALB", "set type: network")
+    elif group.protocol != "TCP":
+        at["protocol"].refuse(f"an ALB takes no {group.protocol} from a load balancer", "use TCP")
+    if len(group.targets) > 1:
+        at["targets"].refuse("a group of type alb holds one load balancer", "give each its own group")
+
+
+@check
+def check_balancer_targets(spec: Spec, balancer: LoadBalancer, at: Place) -> None:
+    for name, group in balancer.target_groups.items():
+        for target, place in at[name]["targets"].each(group.targets):
+            _balancer_target(spec, group, target, place["load_balancer"])
+    for listener in balancer.listeners:
+        for name in listener.forward.groups if listener.forward and listener.protocol == "TLS" else ():
+            if name in balancer.target_groups and balancer.target_groups[name].target_type == "alb":
+                at[name].refuse("a TLS listener cannot forward to an ALB", "use TCP, and end TLS on the ALB")
+
+
+@check
+def _balancer_target(spec: Spec, group: TargetGroup, target: Target, at: Place) -> None:
+    if not (name := target.load_balancer):
+        return
+    refer(name, spec.load_balancers, at, "load balancer", "load_balancers")
+    if not (behind := spec.load_balancers.get(name)):
+        return
+    if behind.type != "application":
+        at.refuse(f"{name} is {behind.described}", "name an application load balancer")
+    elif not behind.existing and group.port:
+        check = group.effective_health_check
+        protocols = {listener.port: listener.protocol for listener in behind.listeners}
+        if missing := sorted({group.port, check.port or group.port} - protocols.keys()):
+            at.refuse(f"{name} has no listener on port {missing[0]}", "add one, or use a port that it has")
+        elif (protocol := protocols[check.port or group.port]) != check.protocol:
+            at.refuse(
+                f"{name} answers {protocol} on the port that is checked by {check.protocol}",
+                f"set protocol: {protocol} on the health_check",
+            )
 
 
 @check
@@ -79,7 +132,15 @@ def _targets(balancer: LoadBalancer, group: TargetGroup, at: Place) -> None:
 
 @check
 def _target(group: TargetGroup, target: Target, at: Place) -> None:
-    if target.kind == "instance" and re.fullmatch(r"[0-9.]+\.[0-9]+([:/][0-9]+)?|[\w.-]+:[0-9]+", target.id):
+    if len(target.given("id", "load_balancer")) != 1:
+        at["id"].refuse(
+            *(("cannot go with load_balancer", "keep one") if target.id else ("is required", "add it"))
+        )
+    elif group.target_type == "alb" and (target.kind == "alb" or re.fullmatch(_AWS_NAME, target.id)):
+        forbid(target, at, ("availability_zone", "port"), _KINDS["alb"])
+    elif target.kind == "instance" and re.fullmatch(
+        r"[0-9.]+\.[0-9]+([:/][0-9]+)?|[\w.-]+:[0-9]+", target.id
+    ):
         at.refuse(
             f"{target.id!r} is not a target",
             "write an address like 10.0.1.5, and a port as {id: ..., port: 80}",
@@ -135,12 +196,12 @@ def _group_health_check(balancer: LoadBalancer, group: TargetGroup, at: Place) -
     if group.target_type == "lambda":
         forbid(given, at, ("protocol", "port"), "a Lambda group")
     else:
-        protocols = HTTP_PROTOCOLS if balancer.type == "application" else ("TCP", *HTTP_PROTOCOLS)
+        is_http = balancer.type == "application" or group.target_type == "alb"
+        protocols = HTTP_PROTOCOLS if is_http else ("TCP", *HTTP_PROTOCOLS)
         if given.protocol not in (None, *protocols):
-            at["protocol"].refuse(
-                f"{balancer.described} has no {given.protocol} checks", f"use {either(protocols)}"
-            )
-        elif (given.protocol or ("HTTP" if balancer.type == "application" else "TCP")) == "TCP":
+            what = "a group of type alb" if group.target_type == "alb" else balancer.described
+            at["protocol"].refuse(f"{what} has no {given.protocol} checks", f"use {either(protocols)}")
+        elif (given.protocol or protocols[0]) == "TCP":
             _no_request(given, "TCP", at)
     _matcher(balancer, group, at["matcher"])
     _timing(group.effective_health_check, at, may_equal=balancer.type == "network")
@@ -191,7 +252,9 @@ def _classic_targets(balancer: LoadBalancer, at: Place) -> None:
         forbid(
             target, place, ("port", "availability_zone"), balancer.described, "set target_port on a listener"
         )
-        if target.kind != "instance":
+        if not target.id:
+            place["id"].refuse("is required", "add it")
+        elif target.kind != "instance":
             place.refuse(f"{balancer.described} takes only instances", "give an instance's id or name")
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model
 from trimtab.spec.dns import LoadBalancerDns
-from trimtab.spec.ingress import Source
+from trimtab.spec.ingress import Destination, SecurityGroups, Source
 from trimtab.spec.listeners import Listener
 from trimtab.spec.target_groups import EffectiveHealthCheck, HealthCheck, Stickiness, Target, TargetGroup
 from trimtab.spec.values import Address, Drain, ElbName, Name, Setting, Text, Word, between, matching
@@ -96,7 +96,15 @@ class LoadBalancer(Model):
         "ipv4", description="Dual-stack also gets AAAA aliases."
     )
     allow_from: list[Source] = Field([], description="Who may connect to the listeners. Nobody by default.")
-    security_groups: list[Word] = Field([], description="Existing security groups to attach, by id or name.")
+    egress: list[Destination] | None = Field(
+        None, description="Where it may connect, besides the groups in `open`. Anywhere by default."
+    )
+    security_groups: SecurityGroups = Field(
+        [], description="Existing security groups to attach, by id or name. `none` detaches others' too."
+    )
+    privatelink_ingress: Literal["enforce", "bypass"] | None = Field(
+        None, description="Whether its security groups also judge PrivateLink traffic (network)."
+    )
     idle_timeout: Annotated[Duration, between(1, 4000)] | None = Field(
         None, description="When a silent connection is closed (application, classic). AWS's default is 60s."
     )
@@ -112,6 +120,7 @@ class LoadBalancer(Model):
 
     targets: list[Target] = Field([], description="Instances to register, by id or name (classic).")
     auto_scaling_groups: list[Word] = Field([], description="Auto Scaling groups to attach (classic).")
+    open: list[Word] = Field([], description="The instances' security groups, which get a rule (classic).")
     drain: Drain | None = Field(None, description="Connection draining; 0 or `false` is off (classic).")
     stickiness: Stickiness | None = Field(None, description="For the HTTP and HTTPS listeners (classic).")
     health_check: HealthCheck = Field(
@@ -119,11 +128,18 @@ class LoadBalancer(Model):
         description="By default TCP to the first listener's target port (classic).",
     )
 
+    def sources_of(self, listener: Listener) -> list[Source]:
+        return self.allow_from if listener.allow_from is None else listener.allow_from
+
     @property
     def effective_health_check(self) -> EffectiveHealthCheck:
         """A classic load balancer's check."""
         port = self.listeners[0].effective_target_port if self.listeners else None
         return self.health_check.effective(protocol="TCP", port=port)
+
+    @property
+    def opens_groups(self) -> bool:
+        return bool(self.open) or any(group.open for group in self.target_groups.values())
 
     @property
     def dns_only(self) -> bool:
@@ -140,3 +156,20 @@ class LoadBalancer(Model):
     def described(self) -> str:
         """Its type, for messages."""
         return f"{'an' if self.type == 'application' else 'a'} {self.type} load balancer"
+
+
+def target_holders(balancers: Mapping[str, LoadBalancer]) -> dict[str, TargetGroup | LoadBalancer]:
+    """By label: "<load balancer>/<group>", or a classic load balancer's name."""
+    holders: dict[str, TargetGroup | LoadBalancer] = {}
+    for name, balancer in balancers.items():
+        if balancer.type == "classic" and not balancer.dns_only:
+            holders[name] = balancer
+        holders |= {f"{name}/{label}": group for label, group in balancer.target_groups.items()}
+    return holders
+
+
+def holders_named(balancers: Mapping[str, LoadBalancer], name: str) -> dict[str, TargetGroup | LoadBalancer]:
+    holders = target_holders(balancers)
+    if name in holders:
+        return {name: holders[name]}
+    return {label: holder for label, holder in holders.items() if label.rpartition("/")[2] == name}

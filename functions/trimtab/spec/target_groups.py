@@ -10,6 +10,7 @@ from trimtab.spec.base import Model
 from trimtab.spec.values import (
     Drain,
     ElbName,
+    Name,
     Number,
     Port,
     Setting,
@@ -23,7 +24,7 @@ from trimtab.spec.values import (
 HTTP_PROTOCOLS = ("HTTP", "HTTPS")
 GROUP_PROTOCOLS = {"application": HTTP_PROTOCOLS, "network": ("TCP", "TLS", "UDP", "TCP_UDP")}
 
-TargetType = Literal["instance", "ip", "lambda"]
+TargetType = Literal["instance", "ip", "lambda", "alb"]
 Threshold = Annotated[Number, between(2, 10)]
 
 
@@ -42,13 +43,19 @@ Matcher = Annotated[
 class Target(Model):
     shorthand = "id"
 
-    id: Word = Field(description="An instance by id or name, an IP address, or a Lambda function's ARN.")
+    load_balancer: Name | None = Field(None, description="In place of `id`: an ALB in this spec (network).")
+    id: Word = Field(
+        default_factory=lambda target: target["load_balancer"] or "",
+        description="An instance by id or name, an IP address, a function's ARN, or an ALB by name or ARN.",
+    )
     port: Port | None = Field(None, description="A port other than the group's.")
     availability_zone: Word | None = Field(None, description="`all` for an IP address outside the VPC.")
 
     @property
     def kind(self) -> TargetType:
         """What the id looks like."""
+        if self.load_balancer or (self.id.startswith("arn:") and ":loadbalancer/app/" in self.id):
+            return "alb"
         if self.id.startswith("arn:") and ":lambda:" in self.id:
             return "lambda"
         return "ip" if is_address(self.id) else "instance"
@@ -136,8 +143,8 @@ class TargetGroup(Model):
         description="By default what the targets look like, or `instance`.",
     )
     protocol: Literal["HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP"] | None = Field(
-        default_factory=lambda group: None if group["target_type"] == "lambda" else "HTTP",
-        description="The protocol to the targets. HTTP by default; none for Lambda.",
+        default_factory=lambda group: {"lambda": None, "alb": "TCP"}.get(group["target_type"], "HTTP"),
+        description="The protocol to the targets. HTTP by default; TCP for an ALB; none for Lambda.",
     )
     port: Port | None = Field(None, description="The targets' port. Required, except for Lambda.")
     protocol_version: Literal["HTTP1", "HTTP2", "GRPC"] = Field(
@@ -150,6 +157,9 @@ class TargetGroup(Model):
         description="By default what the targets look like, or `ipv4`.",
     )
     auto_scaling_groups: list[Word] = Field([], description="Auto Scaling groups to attach, by name.")
+    open: list[Word] = Field(
+        [], description="The targets' security groups, by id or name. Each gets a rule for the load balancer."
+    )
     drain: Drain | None = Field(
         None, description="Time for a leaving target to finish. AWS's default is 300s."
     )
@@ -166,6 +176,9 @@ class TargetGroup(Model):
             # Each check is a paid invocation, so it runs only when asked for.
             asked = bool(self.given("health_check"))
             return check.effective(protocol=None, matcher="200", timeout=30, enabled=asked)
+        if self.target_type == "alb":
+            is_secure = (check.port or self.port) == 443
+            return check.effective(protocol="HTTPS" if is_secure else "HTTP", matcher="200-399")
         if self.protocol not in HTTP_PROTOCOLS:
             return check.effective(protocol="TCP", matcher="200-399")
         if self.protocol_version == "GRPC":

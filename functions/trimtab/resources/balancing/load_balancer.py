@@ -4,12 +4,15 @@ from collections import ChainMap
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from trimtab.aws import batches, ignoring, pages
+from botocore.exceptions import ClientError
+
+from trimtab.aws import batches, error_code, ignoring, pages
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import pick, present
 from trimtab.model.ownership import Owner, describe_guests
 from trimtab.model.stages import Stage
+from trimtab.resources.balancing.as_target import leave_groups
 from trimtab.resources.balancing.attributes import (
     LOAD_BALANCER_DEFAULTS,
     attribute_map,
@@ -19,10 +22,12 @@ from trimtab.resources.balancing.attributes import (
 from trimtab.resources.balancing.health import Health, group_health
 from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.listener import describe_listeners
+from trimtab.resources.balancing.privatelink import SWITCH, diff_switch, switch_claims, wanted_switch
 from trimtab.resources.balancing.subnet_swap import joining, leaving
 from trimtab.resources.balancing.zones import stranding
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
+from trimtab.resources.network import attached
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import ELBV2_TAGS, tag_list
@@ -64,16 +69,27 @@ class LoadBalancer(Resource):
         found.raw["foreign"] = {arn: owner for arn, owner in owners.items() if owner != scope.owner}
         zones = found.raw["zones"].values()
         found.raw["stranding"] = stranding(scope, work, zones, lambda: _members(scope, found.id))
+        attached.note_public_groups(scope, work)
 
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": work.node.props["Attributes"]}
+        return {
+            "attribute": work.node.props["Attributes"],
+            **attached.group_claims(work),
+            **switch_claims(work),
+        }
+
+    def diff_absent(self, work: Work) -> Diff:
+        diff = super().diff_absent(work)
+        attached.diff_groups(diff, work)
+        return diff
 
     def diff(self, work: Work) -> Diff:
         held, wanted, diff = work.held.props, work.node.props, Diff(refusal=rekeying(work))
         diff.refusal = diff.refusal or work.held.raw.get("stranding")
         diff.compare(held, pick(wanted, "Type", "Scheme", "IpAddressType"))
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
-        diff.add("SecurityGroups", sorted(held["SecurityGroups"]), sorted(wanted["SecurityGroups"]))
+        attached.diff_groups(diff, work)
+        diff_switch(diff, work)
         diff.add("SubnetMappings", _sorted(_held_mappings(work)), _sorted(wanted["SubnetMappings"]))
         if not _next_subnets(work):
             diff.conflict = "an NLB cannot change its only subnet or address within a zone; add a zone first"
@@ -92,7 +108,10 @@ class LoadBalancer(Resource):
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:
-        request = {name: value for name, value in work.node.props.items() if name != "Attributes"}
+        request = {
+            name: value for name, value in work.node.props.items() if name not in ("Attributes", SWITCH)
+        }
+        request["SecurityGroups"] = attached.groups_to_create_with(work)
         reply = scope.aws.elbv2.create_load_balancer(Name=work.node.name, Tags=tag_list(work.tags), **request)
         found = _found(reply["LoadBalancers"][0], _defaults(work))
         found.props |= request | {"State": "provisioning"}  # addresses are not reported until it is active
@@ -110,8 +129,9 @@ class LoadBalancer(Resource):
         is_ipv4 = work.held.props["IpAddressType"] == "ipv4"
         later = [one for one in attributes if is_ipv4 and one["Key"].startswith("ipv6.")]
         _set_attributes(scope, arn, [one for one in attributes if one not in later])
-        if diff.touches("SecurityGroups"):
-            elbv2.set_security_groups(LoadBalancerArn=arn, SecurityGroups=wanted["SecurityGroups"])
+        if diff.touches("SecurityGroups", SWITCH):
+            request: Any = {"SecurityGroups": attached.groups_to_set(work), **wanted_switch(work)}
+            elbv2.set_security_groups(LoadBalancerArn=arn, **request)
         # Dual-stack needs subnets with IPv6, so the subnets change while it is IPv4 only.
         to_ipv4 = wanted["IpAddressType"] == "ipv4"
         if diff.touches("IpAddressType") and to_ipv4:
@@ -156,7 +176,12 @@ class LoadBalancer(Resource):
 
     def delete(self, scope: Scope, work: Work) -> None:
         refuse_if_pointed_at(scope, work.held.outputs["DNSName"])
-        _delete(scope, work.held.id)
+        try:
+            _delete(scope, work.held.id)
+        except ClientError as error:
+            if error_code(error) == "ResourceInUse" and work.held.props["Type"] == "application":
+                leave_groups(scope, work.held.id)
+            raise
 
 
 def _members(scope: Scope, arn: str) -> dict[str, list[Health] | None]:
@@ -181,7 +206,7 @@ def _found(described: Any, attributes: Mapping[str, str]) -> Found:
         | pick(ChainMap(*zone.get("LoadBalancerAddresses", [])), "AllocationId", "PrivateIPv4Address")
         for zone in described.get("AvailabilityZones", [])
     ]
-    props = pick(described, "Type", "Scheme", "VpcId") | {
+    props = pick(described, "Type", "Scheme", "VpcId", SWITCH) | {
         "IpAddressType": described.get("IpAddressType", "ipv4"),
         "SecurityGroups": described.get("SecurityGroups", []),
         "SubnetMappings": mappings,

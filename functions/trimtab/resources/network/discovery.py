@@ -1,11 +1,13 @@
-"""Confirms security groups, a hundred to a read."""
+"""Confirms security groups, two hundred to a read."""
 
 from collections.abc import Sequence
 
-from trimtab.aws import batches, pages
 from trimtab.model.graph import pick
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Found, Work
+from trimtab.resources.network.lookups import groups_by_id
+from trimtab.resources.network.references import references_to
+from trimtab.resources.network.security_group import REFERENCES
 from trimtab.resources.sources import Sighting, Source
 from trimtab.resources.tagging import tag_map
 
@@ -18,13 +20,10 @@ class SecurityGroups(Source):
         return arn.partition("/")[2]
 
     def confirm(self, scope: Scope, sightings: Sequence[Sighting]) -> dict[Sighting, Work]:
-        works = {}
-        for ids in batches(sorted({one.id for one in sightings}), 100):
-            filters = [{"Name": "group-id", "Values": ids}]  # unlike GroupIds, it forgives a missing one
-            for one in pages(scope.aws.ec2, "describe_security_groups", "SecurityGroups", Filters=filters):
-                found, tags = (
-                    Found(one["GroupId"], {}, handles=[one["GroupId"]]),
-                    tag_map(one.get("Tags", [])),
-                )
-                works[found.id] = self.work(scope, one["GroupName"], found, tags, pick(one, "VpcId"))
+        groups = groups_by_id(scope.aws, (one.id for one in sightings))
+        works, references = {}, references_to(scope.aws, groups)
+        for group_id, group in groups.items():
+            found = Found(group_id, {}, handles=[group_id], raw=group | {REFERENCES: references[group_id]})
+            tags = tag_map(group.get("Tags", []))
+            works[group_id] = self.work(scope, group["GroupName"], found, tags, pick(group, "VpcId"))
         return {one: works[one.id] for one in sightings if one.id in works}

@@ -1,7 +1,7 @@
 """Subnets, VPCs, security groups and Elastic IPs, by id or by name."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from trimtab.aws import Aws, batches, pages
@@ -99,10 +99,41 @@ def security_groups(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
         named = lookup.query in (group["GroupName"], name_of(group)) and group.get("VpcId") == lookup.within
         return bool(named or lookup.query == group["GroupId"])  # by id, it may be in a peered VPC
 
+    def fact(lookup: Lookup, group: Any) -> Fact:
+        is_here = group.get("VpcId") == lookup.within
+        return {"id": group["GroupId"]} | ({} if is_here else {"other_vpc": group.get("VpcId")})
+
     return [
-        only(lookup, "security group", [{"id": one["GroupId"]} for one in found if matches(lookup, one)])
+        only(lookup, "security group", [fact(lookup, one) for one in found if matches(lookup, one)])
         for lookup in lookups
     ]
+
+
+def prefix_lists(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
+    queries = [lookup.query for lookup in lookups]
+    found = describe_matching(
+        lambda filters: pages(aws.ec2, "describe_managed_prefix_lists", "PrefixLists", Filters=filters),
+        {"prefix-list-id": [one for one in queries if one.startswith("pl-")], "prefix-list-name": queries},
+    )
+
+    def matching(query: str) -> list[Fact]:
+        live = (one for one in found if not one.get("State", "").startswith("delete-"))
+        return [
+            {"id": one["PrefixListId"]}
+            for one in live
+            if query in (one["PrefixListId"], one["PrefixListName"])
+        ]
+
+    return [only(lookup, "prefix list", matching(lookup.query)) for lookup in lookups]
+
+
+def groups_by_id(aws: Aws, ids: Iterable[str], among: str = "group-id") -> dict[str, Any]:
+    """The security groups that have one of these ids in the filter `among`."""
+    found = describe_matching(
+        lambda filters: pages(aws.ec2, "describe_security_groups", "SecurityGroups", Filters=filters),
+        {among: list(ids)},
+    )
+    return {group["GroupId"]: group for group in found}
 
 
 def elastic_ips(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:

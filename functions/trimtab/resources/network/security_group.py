@@ -2,16 +2,24 @@
 
 from typing import Any
 
-from trimtab.aws import ignoring
+from botocore.exceptions import ClientError
+
+from trimtab.aws import error_code, ignoring
 from trimtab.model.changes import Diff
+from trimtab.model.errors import NotYet
 from trimtab.model.graph import pick
+from trimtab.model.group_rules import rule_mark
 from trimtab.model.ownership import INSTALLATION_TAG
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Resource, Scope
-from trimtab.resources.kind import Found, Teardown, Work
+from trimtab.resources.kind import Found, Obstacle, Teardown, Work
+from trimtab.resources.network.group_rule import revoke
+from trimtab.resources.network.references import Reference, lasting, naming, references_to
 from trimtab.resources.repeats import unless_gone
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import EC2_TAGS, tag_list, tag_map
+
+REFERENCES = "references"  # a key that we add to a described group
 
 
 def describe_group(scope: Scope, name: str, vpc: str) -> Any:
@@ -49,6 +57,9 @@ class SecurityGroup(Resource):
         )
         return found_group({"GroupId": reply["GroupId"], **work.node.props})
 
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
+        return lasting(scope.owner, work.held.raw, _references(scope, work))
+
     def delete(self, scope: Scope, work: Work) -> None:
         ec2, group = scope.aws.ec2, work.held.id
 
@@ -59,9 +70,26 @@ class SecurityGroup(Resource):
 
         # Two groups that admit each other could otherwise never go.
         if from_ours := _admitting_ours(scope, work.held.raw.get("IpPermissions", [])):
-            ec2.revoke_security_group_ingress(GroupId=group, IpPermissions=from_ours)
-        with ignoring("InvalidGroup.NotFound"), unless_gone("UnauthorizedOperation", is_there):
-            ec2.delete_security_group(GroupId=group)
+            with ignoring("InvalidGroup.NotFound"):
+                ec2.revoke_security_group_ingress(GroupId=group, IpPermissions=from_ours)
+        try:
+            with ignoring("InvalidGroup.NotFound"), unless_gone("UnauthorizedOperation", is_there):
+                ec2.delete_security_group(GroupId=group)
+        except ClientError as error:
+            if error_code(error) != "DependencyViolation" or not (references := _references(scope, work)):
+                raise
+            for one in references:  # ours are still there if the ledger has lost them
+                if one.description == rule_mark(scope.owner):
+                    revoke(scope, one.group, one.way, one.rule)
+            raise NotYet(naming(references)) from error
+
+
+def _references(scope: Scope, work: Work) -> list[Reference]:
+    """Read once for each look at the group."""
+    if REFERENCES not in work.held.raw:
+        work.held.raw[REFERENCES] = references_to(scope.aws, [work.held.id])[work.held.id]
+    references: list[Reference] = work.held.raw[REFERENCES]
+    return references
 
 
 def _admitting_ours(scope: Scope, permissions: list[Any]) -> list[Any]:

@@ -7,6 +7,7 @@ from trimtab.sandbox.corrections import elb_lookup as find
 from trimtab.sandbox.corrections import placement
 from trimtab.sandbox.corrections.checks import require
 from trimtab.sandbox.corrections.registry import Call, Json, instead
+from trimtab.sandbox.weather.firewalls import stops_check
 
 
 def register(account: Account, balancer: Any, instance: str) -> None:
@@ -42,7 +43,10 @@ def _problem(call: Call, balancer: Any, name: str) -> tuple[str, str] | None:
     former, until = getattr(balancer, "former_check", (balancer.health_check, 0))
     target = (former if call.now < until else balancer.health_check)["Target"]
     port, slash, path = target.partition(":")[2].partition("/")
-    if call.account.faults.is_unhealthy(balancer.name, name, int(port), slash + path):
+    policies = [balancer.policies[each].type for each in balancer.backends.get(int(port), [])]
+    proxied = "proxy_protocol" if "ProxyProtocolPolicyType" in policies else None
+    is_stopped = stops_check(call, balancer.security_groups, balancer.subnets, name, int(port))
+    if is_stopped or call.account.faults.is_unhealthy(balancer.name, name, int(port), slash + path, proxied):
         return "Instance", "Instance has failed at least the UnhealthyThreshold number of health checks."
     return None
 

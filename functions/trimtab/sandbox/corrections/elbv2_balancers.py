@@ -12,6 +12,7 @@ _ADDRESS_TYPES = {
     "application": ("ipv4", "dualstack", "dualstack-without-public-ipv4"),
     "network": ("ipv4", "dualstack"),
 }
+_PRIVATELINK = "EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"
 _ADDRESS_KEYS = ("AllocationId", "PrivateIPv4Address", "IPv6Address")
 
 
@@ -32,6 +33,7 @@ def _view(call: Call, balancer: Any) -> Json:
         "AvailabilityZones": _zones(balancer),
         "SecurityGroups": balancer.security_groups or None,
         "IpAddressType": balancer.ip_address_type,
+        _PRIVATELINK: balancer.privatelink,
     }
 
 
@@ -124,7 +126,7 @@ def a_new_load_balancer_provisions_under_a_fresh_name(call: Call) -> Json:
     call.backend.tagging_service.tag_resource(new.arn, params.get("Tags"))
     new.dns_name = placement.fresh_dns_name(new.name, call.region, new.scheme, network)
     new.addresses, new.ip_address_type = addresses, params["IpAddressType"]
-    new.attrs, new.group_arns = balancer_defaults(new), set()
+    new.attrs, new.group_arns, new.privatelink = balancer_defaults(new), set(), None
     new.created_time, new.ready_at = call.timestamp, call.now + call.account.delays.provisioning
     new.state, faults.next_load_balancer_state = faults.next_load_balancer_state, "active"
     return {"LoadBalancers": [{**_view(call, new), "State": {"Code": "provisioning"}}]}
@@ -187,6 +189,11 @@ def only_a_load_balancer_born_with_groups_takes_them(call: Call) -> None:
     configurable(balancer.security_groups, "The load balancer was created without security groups")
     require(groups, "At least one security group must be specified")
     placement.require_security_groups(call, groups, balancer.vpc_id)
+    configurable(
+        balancer.type == "network" or _PRIVATELINK not in call.params,
+        "Only a network load balancer has PrivateLink",
+    )
+    balancer.privatelink = call.params.get(_PRIVATELINK)  # left out, it is the default again
 
 
 @instead("elbv2", "SetIpAddressType")

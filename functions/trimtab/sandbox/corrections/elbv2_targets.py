@@ -10,7 +10,8 @@ from trimtab.sandbox.account import Account
 from trimtab.sandbox.corrections import elbv2_lookup as find
 from trimtab.sandbox.corrections import placement
 from trimtab.sandbox.corrections.checks import require, within
-from trimtab.sandbox.corrections.registry import Call, Json, Refusal, instead, replaces
+from trimtab.sandbox.corrections.registry import Call, Json, Refusal, before, instead, replaces
+from trimtab.sandbox.weather.firewalls import stops_check
 
 Key = tuple[str, int | None]
 
@@ -62,11 +63,32 @@ def _require_valid(call: Call, group: Any, target: Json) -> None:
     elif group.target_type == "ip":
         _require_private_address(call, group, target)
     elif group.target_type == "alb":
-        require(name in call.backend.load_balancers, f"'{name}' is not a load balancer", "InvalidTarget")
+        _require_listening_balancer(call, group, target)
     else:
         require(":function:" in name and "Port" not in target, "Give a function's ARN, and no port")
         names = {each["Id"] for each in call.params["Targets"]} | {key[0] for key in _current(call, group)}
         require(len(names) == 1, "A lambda target group takes one target", "TooManyTargets")
+
+
+def _require_listening_balancer(call: Call, group: Any, target: Json) -> None:
+    name, port = _key(group, target)
+    balancer = call.backend.load_balancers.get(name)
+    usable = balancer and balancer.type == "application" and balancer.vpc_id == group.vpc_id
+    require(usable, f"'{name}' is not an application load balancer in {group.vpc_id}", "InvalidTarget")
+    listens = any(int(listener.port) == port for listener in balancer.listeners.values())
+    require(listens, "The target must have a listener that matches the target group's port")
+    names = {each["Id"] for each in call.params["Targets"]} | {key[0] for key in _current(call, group)}
+    require(len(names) == 1, "An alb target group takes one target", "TooManyTargets")
+
+
+@before("elbv2", "DeleteLoadBalancer", "DeleteListener")
+def a_load_balancer_that_is_a_target_stays_with_its_listener(call: Call) -> None:
+    listener = find.listener(call) if "ListenerArn" in call.params else None
+    arn = listener.load_balancer_arn if listener else call.params["LoadBalancerArn"]
+    groups = [group for group in call.backend.target_groups.values() if group.target_type == "alb"]
+    ports = [port for group in groups for name, port in _current(call, group) if name == arn]
+    in_use = int(listener.port) in ports if listener else ports
+    require(not in_use, f"'{arn}' is in use as a registered target", "ResourceInUse")
 
 
 def _require_private_address(call: Call, group: Any, target: Json) -> None:
@@ -110,6 +132,12 @@ def _health(call: Call, group: Any, key: Key, target: Target | None) -> tuple[st
     former, until = getattr(group, "former_check", (group.settings, 0))
     check = former if call.now < until else group.settings
     port = int(check["HealthCheckPort"]) if str(check.get("HealthCheckPort")).isdigit() else None
+    balancer = find.balancer(call, *group.load_balancer_arns)
+    subnets = [subnet.id for subnet in balancer.subnets]
+    if key[1] and stops_check(call, balancer.security_groups, subnets, key[0], port or key[1]):
+        if balancer.type == "application":
+            return "unhealthy", "Target.Timeout", "Request timed out"
+        return "unhealthy", "Target.FailedHealthChecks", "Health checks failed"
     proxied = "proxy_protocol" if group.attributes.get("proxy_protocol_v2.enabled") == "true" else None
     if call.account.faults.is_unhealthy(group.arn, *key, port, check.get("HealthCheckPath"), proxied):
         drains = int(group.attributes.get("target_health_state.unhealthy.draining_interval_seconds", 0))
