@@ -13,6 +13,7 @@ from tests.resources.network.helpers import (
     typed_spec,
 )
 from tests.resources.rds.helpers import Databases, database, spec_of
+from tests.support.driver import small_spec
 
 pytestmark = pytest.mark.slow
 
@@ -87,6 +88,22 @@ def test_a_destroy_names_at_once_a_group_whose_rule_names_ours(trimtab, way):
     assert f"app-servers ({theirs})" in refusal(trimtab, {"action": "destroy", "name": "app"})
     getattr(trimtab.ec2, f"revoke_security_group_{way}")(**rule)
     trimtab.destroy("app")
+    trimtab.assert_nothing_left()
+
+
+def test_two_deployments_that_admit_each_other_can_both_go(trimtab):
+    def spec(name, **settings):
+        return small_spec(
+            name, dns=False, listeners=[{"port": 80, "fixed_response": 200}], target_groups={}, **settings
+        ) | {"timeouts": {"retire": 30}}
+
+    trimtab.apply(spec("a"))
+    trimtab.apply(spec("b", allow_from=[trimtab.main("a")["security_group"]]))
+    assert "of the deployment b" in refusal(trimtab, {"action": "destroy", "name": "a"})
+    trimtab.apply(spec("a", allow_from=[trimtab.main("b")["security_group"]]))
+    assert "of the deployment b" in trimtab.run({"action": "destroy", "name": "a"}).failed()
+    trimtab.destroy("b")
+    trimtab.destroy("a")
     trimtab.assert_nothing_left()
 
 

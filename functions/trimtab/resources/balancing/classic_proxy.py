@@ -106,7 +106,7 @@ class ClassicProxy(TriesSettings):
             )
 
     def delete(self, scope: Scope, work: Work) -> None:
-        """Reached only when the load balancer stays. Its instances may need the header, so this is tried too."""
+        """Reached only if the load balancer stays. Its instances may need the header, so this is tried."""
         work.node = replace(work.node, props=work.node.props | {"ProxyProtocol": {}})
         self.judge(scope, work)
         if self.diff(work).conflict:

@@ -41,19 +41,20 @@ def references_to(aws: Aws, ids: Collection[str]) -> dict[str, list[Reference]]:
     return found
 
 
-def lasting(owner: Owner, group: Any, references: list[Reference]) -> list[Obstacle]:
+def lasting(owner: Owner, group: Any, references: list[Reference], has_begun: bool) -> list[Obstacle]:
     """Those that no deletion of ours removes.
 
     Two deployments that admit each other are let through, or neither could be the first to go.
+    Once the deletion has begun, the rule that showed this is gone.
     """
     admitted = {peer for peer, _, _ in each_rule(group.get(INWARD, []))}
-    theirs = [
-        one
-        for one in references
-        if owner != one.owner
-        and one.description != rule_mark(owner)
-        and not (one.owner and one.owner.installation == owner.installation and one.group in admitted)
-    ]
+
+    def will_go(one: Reference) -> bool:
+        is_neighbour = one.owner is not None and one.owner.installation == owner.installation
+        is_mutual = is_neighbour and (has_begun or one.group in admitted)
+        return one.owner == owner or one.description == rule_mark(owner) or is_mutual
+
+    theirs = [one for one in references if not will_go(one)]
     return [Obstacle(f"{naming(theirs)}; remove them first", Severity.DEPENDED_ON)] if theirs else []
 
 

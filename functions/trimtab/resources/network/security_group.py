@@ -6,6 +6,7 @@ from botocore.exceptions import ClientError
 
 from trimtab.aws import error_code, ignoring
 from trimtab.model.changes import Diff
+from trimtab.model.entries import Deleting
 from trimtab.model.errors import NotYet
 from trimtab.model.graph import pick
 from trimtab.model.group_rules import rule_mark
@@ -58,7 +59,8 @@ class SecurityGroup(Resource):
         return found_group({"GroupId": reply["GroupId"], **work.node.props})
 
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
-        return lasting(scope.owner, work.held.raw, _references(scope, work))
+        has_begun = isinstance(work.entry.phase, Deleting)
+        return lasting(scope.owner, work.held.raw, _references(scope, work), has_begun)
 
     def delete(self, scope: Scope, work: Work) -> None:
         ec2, group = scope.aws.ec2, work.held.id
