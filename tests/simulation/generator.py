@@ -15,7 +15,7 @@ _OF_A_GROUP = {"group": 3, "port": 3, "targets": 4}
 _SETTINGS = {
     "site": _OF_A_GROUP
     | {"allow_from": 4, "rules": 4, "scheme": 1, "names": 1, "listeners": 1, "weights": 1}
-    | {"protected": 0.5, "key": 0.3},
+    | {"protected": 0.5, "key": 0.3, "allow_443": 1.5, "open": 1},
     "guest": _OF_A_GROUP | {"names": 1},
     "data": {"on_delete": 6, "protected": 2, "allow_from": 2, "names": 1, "key": 1},
 }
@@ -154,7 +154,8 @@ class _Author:
             unprotected = {"protected": False} if self.settings[name]["protected"] else {}
             return self.apply(name, {"on_delete": policy, **unprotected})
         source = self.pick({"spec": 4, "register": 3, "hand": 2})
-        self.apply(name, {"targets": _LISTED[:1]} if source == "spec" else {})
+        opened = {"open": True} if name == "site" and self.maybe(0.3) else {}
+        self.apply(name, opened | ({"targets": _LISTED[:1]} if source == "spec" else {}))
         if source == "register":
             self.register(name)
         elif source == "hand":
@@ -172,7 +173,8 @@ class _Author:
         weights = {key: weight * (3 if key in favoured else 1) for key, weight in _SETTINGS[name].items()}
         chosen = [self.pick(weights) for _ in range(self.pick({1: 4, 2: 1}))]
         self.changed.add(name)
-        self.apply(name, {setting: self.another(name, setting) for setting in chosen})
+        changes = {setting: self.another(name, setting) for setting in chosen}
+        self.apply(name, changes | ({"listeners": [80, 443]} if "allow_443" in changes else {}))
 
     def another(self, name, setting):
         now = self.settings[name][setting]
@@ -186,6 +188,8 @@ class _Author:
             "key": ["orders", "sales"] if name == "data" else ["main", "front"],
             "scheme": ["internal", "internet-facing"],
             "protected": [False, True],
+            "open": [False, True],
+            "allow_443": [None, [], *([source] for source in _SOURCES)],
             "names": [[name], [name, f"www-{name}"], [f"www-{name}"]],
             "listeners": [[80], [80, 443]],
             "group": ["app", "web"],
@@ -262,6 +266,7 @@ class _Author:
             kinds |= {"add_target": 3, "sicken": 4, "delete_target": 1, "delete_rule": 0.7}
         if name == "site":
             kinds |= {"add_rule": 0.7, "add_alias": 0.3, "delete_listener": 0.7, "delete_balancer": 0.3}
+            kinds |= {"attach_firewall": 2}
             kinds |= {"shift_weights": 8} if "external" in settings["rules"].values() else {}
         if name == "guest":
             del kinds["add_ingress"], kinds["delete_ingress"]

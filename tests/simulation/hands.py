@@ -24,6 +24,7 @@ def edit(sandbox, world, step):
 class _Hands:
     def __init__(self, sandbox, world, step):
         self.world, self.step, self.name, self.zone = world, step, step["to"], sandbox.seed.zone
+        self.vpc = sandbox.seed.vpc
         self.elbv2, self.ec2, self.route53 = map(sandbox.client, ("elbv2", "ec2", "route53"))
 
     def _ours(self, things):
@@ -65,6 +66,17 @@ class _Hands:
         port = 5432 if self.name == "data" else 80
         self.ec2.authorize_security_group_ingress(**_permission(firewall, port, _THEIR_RANGE))
         return Foreign("ingress", (firewall.id, port, _THEIR_RANGE))
+
+    def attach_firewall(self):
+        balancer = next(self._ours(self.world.balancers))
+        if len(balancer.firewalls) > 1:
+            return None
+        name = f"theirs-{len(self.world.firewalls)}-{balancer.arn[-8:]}"
+        group = self.ec2.create_security_group(GroupName=name, Description=name, VpcId=self.vpc)["GroupId"]
+        self.elbv2.set_security_groups(
+            LoadBalancerArn=balancer.arn, SecurityGroups=[*balancer.firewalls, group]
+        )
+        return Foreign("firewall", group)
 
     def add_record(self):
         """At a name that a later spec may want."""

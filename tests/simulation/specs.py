@@ -5,6 +5,8 @@ DEFAULTS = {
         "key": "main",
         "scheme": "internal",
         "allow_from": ["10.1.0.0/16"],
+        "allow_443": None,  # that listener's own `allow_from`
+        "open": False,
         "protected": False,
         "names": ["site"],
         "listeners": [80],
@@ -59,9 +61,13 @@ def _site(settings):
     groups = {first: _group(settings["port"], settings["targets"])}
     if uses_green(settings):
         groups["green"] = _group(8080, settings["green_targets"])
+    if settings["open"]:
+        groups = {key: group | {"open": ["app-servers"]} for key, group in groups.items()}
     forward = {"groups": {first: weights[0], "green": weights[1]}} if weights else first
     rules = [{"paths": paths.split(","), **_action(to, first)} for paths, to in settings["rules"].items()]
     extras = {80: {"rules": rules}, 443: {"certificate": "*.example.com"}}
+    if settings["allow_443"] is not None:
+        extras[443]["allow_from"] = settings["allow_443"]
     balancer = {
         "scheme": settings["scheme"],
         "subnets": _SUBNETS if settings["scheme"] == "internal" else ["public-a", "public-b"],

@@ -62,6 +62,27 @@ def test_each_way_of_cutting_a_route_is_an_outage(sandbox):
     assert rogue.deregister("10.0.10.1") == {(1, "last target removed")}
 
 
+def test_the_targets_rule_and_their_security_group_are_watched(sandbox):
+    opened = SITE | {"set": SITE["set"] | {"open": True}}
+    rogue = Rogue(sandbox, opened, {"do": "attach_firewall", "to": "site"}, LATER)
+    (balancer,) = rogue.world.balancers.values()
+    ours, _ = balancer.firewalls
+
+    def rule(port):
+        peer = {
+            "IpProtocol": "tcp",
+            "FromPort": port,
+            "ToPort": port,
+            "UserIdGroupPairs": [{"GroupId": ours}],
+        }
+        return {"GroupId": sandbox.seed.security_group, "IpPermissions": [peer]}
+
+    assert rogue.write("ec2", "authorize_security_group_ingress", **rule(22)) == {(3, "targets opened")}
+    assert rogue.write("ec2", "revoke_security_group_ingress", **rule(8080)) == {(1, "targets shut off")}
+    detach = {"LoadBalancerArn": balancer.arn, "SecurityGroups": [ours]}
+    assert rogue.write("elbv2", "set_security_groups", **detach) == {(4, "their firewall harmed")}
+
+
 def test_harm_that_others_did_or_a_request_asked_for_breaks_no_promise(sandbox):
     steps = [
         SITE,

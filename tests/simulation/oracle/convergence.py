@@ -45,6 +45,14 @@ def _comparisons(world, name, wish, foreign):
         ),
         "security group": (["one"] * len(firewalls), ["one"] * (bool(owned) + len(wish.databases))),
         "ingress": _ingress(firewalls, wish, owned, foreign),
+        "opening": (
+            [
+                port
+                for port, source in world.openings()
+                if source in {one.id for one in ours(world.firewalls)}
+            ],
+            sorted({one["port"] for one in wish.groups.values() if one.get("open")}),
+        ),
         "target": _targets(groups, name, wish, foreign),
         "rule": _rules(world, name, wish),
         "record": _records(world, name, wish, databases),
@@ -54,7 +62,7 @@ def _comparisons(world, name, wish, foreign):
 def _ingress(firewalls, wish, owned, foreign):
     theirs = {one.identity for one in foreign if one.kind == "ingress"}
     held = [rule for one in firewalls for rule in one.ingress if (one.id, *rule) not in theirs]
-    wanted = [(port, cidr) for port in wish.listeners for cidr in owned["allow_from"]] if owned else []
+    wanted = [(port, cidr) for port in wish.listeners for cidr in wish.allow_from(port)] if owned else []
     return held, wanted + [
         (DATABASE_PORT, cidr) for one in wish.databases.values() for cidr in one["allow_from"]
     ]

@@ -13,6 +13,12 @@ def openings(write):
         invited = admitted([cidr for _, opened, cidr in their_rules if opened == port], public=True)
         if not any(client in invited | _asked_for(wish, port) for wish in write.live[owner]):
             yield "client let in", f"{client} can now reach port {port} of {owner}"
+    for port, source in sorted(write.after.openings() - write.before.openings()):
+        owner = write.after.firewalls[source].owner
+        if not any(
+            one.get("open") and one["port"] == port for w in write.live[owner] for one in w.groups.values()
+        ):
+            yield "targets opened", f"{owner} can now reach port {port} of the targets"
     yield from _guards_passed(write)
 
 
@@ -27,7 +33,7 @@ def _asked_for(wish, port):
         return admitted([cidr for one in wish.databases.values() for cidr in one["allow_from"]], public=False)
     if port not in wish.listeners:
         return set()
-    return admitted(wish.balancer["allow_from"], wish.balancer["scheme"] == "internet-facing")
+    return admitted(wish.allow_from(port), wish.balancer["scheme"] == "internet-facing")
 
 
 def _guards_passed(write):

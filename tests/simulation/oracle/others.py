@@ -16,7 +16,7 @@ class Foreign:
 
 
 def trespasses(write):
-    checks = {"target": _target, "rule": _rule, "ingress": _ingress, "record": _record}
+    checks = {"target": _target, "rule": _rule, "ingress": _ingress, "record": _record, "firewall": _firewall}
     for thing in write.foreign:
         if harm := checks[thing.kind](write, thing.identity):
             yield f"their {thing.kind} harmed", harm
@@ -59,6 +59,21 @@ def _ingress(write, identity):
     firewall, port, cidr = identity
     was, now = write.before.firewalls.get(firewall), write.after.firewalls.get(firewall)
     return was and now and (port, cidr) in was.ingress - now.ingress and f"{cidr} was revoked on port {port}"
+
+
+def _firewall(write, group):
+    if group in write.unseen:
+        return None
+    holders = [one for one in write.before.balancers.values() if group in one.firewalls]
+    for host, now in write.after.balancers.items():
+        if group in now.firewalls:
+            continue
+        if any(was.host == host for was in holders):
+            return f"{group} was detached"
+        # Both sides of a replacement have our own group.
+        if host not in write.before.balancers and any({*was.firewalls} & {*now.firewalls} for was in holders):
+            return f"{group} did not follow to the new side"
+    return None
 
 
 def _record(write, name):

@@ -38,6 +38,18 @@ def outages(write):
                 yield _how(was, now), f"{name}:{port}{path} no longer reaches {sorted(was.healthy)}"
         elif shut_out := (was.clients - now.clients) & _welcome(write.live[old.owner], port):
             yield "client shut out", f"{name}:{port} no longer admits {sorted(shut_out)}"
+        elif ports := _shut_off(write, owner, new, now.groups):
+            yield "targets shut off", f"{name}:{port}{path} is no longer admitted to port {ports}"
+
+
+def _shut_off(write, owner, balancer, groups):
+    gone = write.before.openings() - write.after.openings()
+    return [
+        group.port
+        for group in groups
+        if any((group.port, firewall) in gone for firewall in balancer.firewalls)
+        and all(wish.groups.get(group.key, {}).get("open") for wish in write.live[owner])
+    ]
 
 
 def _reach(world, balancer, route, now, sick):
@@ -59,7 +71,7 @@ def _how(was, now):
 def _welcome(wishes, port):
     return set.intersection(
         *(
-            admitted(wish.balancer["allow_from"], wish.balancer["scheme"] == "internet-facing")
+            admitted(wish.allow_from(port), wish.balancer["scheme"] == "internet-facing")
             if port in wish.listeners
             else set()
             for wish in wishes

@@ -30,6 +30,9 @@ class Wish:
     def listeners(self):
         return {listener["port"]: listener for listener in self.balancer.get("listeners", [])}
 
+    def allow_from(self, port):
+        return self.listeners.get(port, {}).get("allow_from", self.balancer.get("allow_from", []))
+
     def targets(self, key):
         if key not in self.groups:
             return set()

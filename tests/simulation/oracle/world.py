@@ -77,6 +77,7 @@ class Firewall:
     owner: str | None
     key: str
     ingress: frozenset  # ports with their ranges
+    peers: frozenset  # ports with the security groups that they admit
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,10 @@ class World:
     def rules(self):
         listeners = (listener for one in self.balancers.values() for listener in one.listeners.values())
         return [rule for listener in listeners for rule in listener.rules]
+
+    def openings(self):
+        """Each port that a group which is nobody's opens to another group, with that group."""
+        return {peer for one in self.firewalls.values() if not one.owner for peer in one.peers}
 
     def balancer_at(self, name):
         return self.balancers.get(self.records[name].answer) if name in self.records else None
@@ -207,7 +212,10 @@ def _group(model, tags):
 def _firewall(model):
     tags = {tag["key"]: tag["value"] for tag in model.get_tags()}
     ingress = frozenset((rule.from_port, rule.cidr_ipv4) for rule in model.ingress_rules if rule.cidr_ipv4)
-    return Firewall(model.id, tags.get(_OWNER), tags.get(_KEY, ""), ingress)
+    peers = frozenset(
+        (rule.from_port, rule.source_group["GroupId"]) for rule in model.ingress_rules if rule.source_group
+    )
+    return Firewall(model.id, tags.get(_OWNER), tags.get(_KEY, ""), ingress, peers)
 
 
 def _records(contents):
