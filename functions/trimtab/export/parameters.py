@@ -35,6 +35,7 @@ QUESTIONS = {
     ("subnet", "vpc"): Question("vpc of {}", "The VPC of the subnet {}", _VPC),
     ("default_subnet", "id"): Question("default subnet {}", "The default subnet in {}", _SUBNET),
     ("default_subnet", "vpc"): Question("default vpc", "The default VPC", _VPC),
+    ("default_subnets", "vpc"): Question("default vpc", "The default VPC", _VPC),
     ("vpc", "id"): Question("vpc {}", "The VPC {}", _VPC, is_ec2_id),
     ("security_group", "id"): Question("security group {}", "The security group {}", _GROUP, is_ec2_id),
     ("elastic_ip", "id"): Question(
@@ -61,6 +62,9 @@ QUESTIONS = {
         "security group of {}", "A security group of the load balancer {}", _GROUP
     ),
     ("listener", "id"): Question("listener {}", "The ARN of the listener on port {}", _ARN),
+    ("listener_secret", "id"): Question("secret {}", "The ARN of the secret {}", _ARN, _is_arn),
+    ("trust_store", "id"): Question("trust store {}", "The ARN of the trust store {}", _ARN, _is_arn),
+    ("web_acl", "id"): Question("web acl {}", "The ARN of the web ACL {}", _ARN, _is_arn),
     ("zone", "id"): Question("zone {}", "The hosted zone {}", _ZONE, is_zone_id),
     ("zone_of", "id"): Question("zone of {}", "The hosted zone that holds {}", _ZONE),
     ("deployment", "dns_name"): Question("host of {}", "The DNS name of {}"),

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from trimtab.importers.draft import is_variable, logical_name, present
-from trimtab.importers.mu_basket import Basket
+from trimtab.importers.mu_basket import Basket, tags_of
 from trimtab.importers.source import Node
 from trimtab.spec.document import Map
 
@@ -21,7 +21,7 @@ _ROUTING = ("weight", "latency_region", "failover", "geolocation")
 
 def add_zone(basket: Basket, node: Node) -> None:
     name = domain_name(node["name"].text())
-    zone: dict[str, Any] = {}
+    zone = present(tags=tags_of(node))
     if not node["private"].flag(True):
         for key in ("vpcs", "all_account_vpcs"):
             node[key].skip("the zone is public")
@@ -178,7 +178,6 @@ def _health_checks(node: Node) -> dict[str, Any] | None:
 
 def _health_check(check: Node, secondaries: list[Node]) -> dict[str, Any]:
     method = check["method"].choice(*_METHODS)
-    check["name"].settle()  # Trimtab names checks itself
     inverted = check["inverted"].setting() or None
     if method == "CALCULATED":
         parts = [{"id": it.text()} for it in check["health_check_ids"].items()]

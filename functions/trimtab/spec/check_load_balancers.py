@@ -1,6 +1,7 @@
 """Checks of a load balancer's own settings."""
 
 from trimtab.spec.check_attributes import check_attributes
+from trimtab.spec.check_guards import check_guards
 from trimtab.spec.check_ingress import check_doors
 from trimtab.spec.check_listeners import check_listeners
 from trimtab.spec.check_target_groups import (
@@ -17,8 +18,8 @@ MAX_SECURITY_GROUPS = 5
 
 _OWNER_ONLY = (
     *("name", "scheme", "subnets", "availability_zones", "ip_address_type", "allow_from", "security_groups"),
-    *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes"),
-    *("privatelink_ingress", "open", "drain", "stickiness", "health_check"),
+    *("idle_timeout", "cross_zone", "deletion_protection", "access_logs", "attributes", "tags"),
+    *("privatelink_ingress", "open", "drain", "stickiness", "health_check", "waf"),
 )
 _PER_GROUP = ("targets", "auto_scaling_groups", "open", "drain", "stickiness", "health_check")
 
@@ -32,6 +33,7 @@ def check_load_balancers(spec: Spec, at: Place) -> None:
         check_doors(spec, balancer, place)
         _proxy_protocol(balancer, place["listeners"])
         check_listeners(balancer, place["listeners"])
+        check_guards(balancer, place)
         check_target_groups(balancer, place["target_groups"])
         check_balancer_targets(spec, balancer, place["target_groups"])
         check_classic_backend(balancer, place)
@@ -99,7 +101,8 @@ def _placement(balancer: LoadBalancer, at: Place) -> None:
     distinct(subnets, lambda it: it.subnet, "subnet", "give one subnet for each availability zone")
     distinct(subnets, lambda it: it.elastic_ip, "Elastic IP", "give each subnet its own")
     if balancer.type == "classic":
-        exactly_one(balancer, at, ("subnets", "availability_zones"))
+        if subnets or balancer.availability_zones:
+            exactly_one(balancer, at, ("subnets", "availability_zones"))
     elif len(subnets) < (least := 2 if balancer.type == "application" else 1):
         need = "subnets in two availability zones" if least == 2 else "a subnet"
         at["subnets"].refuse(f"{balancer.described} needs {need}", "list them like [private-a, private-b]")

@@ -19,11 +19,12 @@ class _Cost(NamedTuple):
 
 # Measured in the sandbox, and rounded up. tests/spec/test_limits.py holds them to what is stored.
 _COSTS = {
-    "load balancers": _Cost(3, 700),
+    "load balancers": _Cost(4, 760),
     "listeners": _Cost(2, 260),
     "rules": _Cost(0, 25),
     "target groups": _Cost(2, 260),
     "targets, sources and certificates": _Cost(0, 20),
+    "requested names": _Cost(1, 450),
     "zones": _Cost(2, 350),
     "records": _Cost(0, 50),
     "health checks": _Cost(1, 120),
@@ -50,10 +51,10 @@ def check_size(spec: Spec) -> list[Finding]:
 
 def state_bytes(spec: Spec) -> Counter[str]:
     """An estimate from above, by what takes the room."""
-    counts, tags = _count_parts(spec), json.dumps(spec.tags)
+    counts = _count_parts(spec)
     shares = Counter({part: count * _COSTS[part].bytes for part, count in counts.items()})
     entries = sum(count * _COSTS[part].entries for part, count in counts.items())
-    shares["tags"] = entries * (_compressed(tags * 2) - _compressed(tags))
+    shares["tags"] = entries * _repeated(spec.tags) + _own_tags(spec)
     text = _compressed(json.dumps(spec.model_dump(mode="json", exclude_unset=True)))
     shares["names and values"] = _FIELD_NAMES + round(text * _TEXT_GROWTH)
     # The outputs hold these names, and are not compressed.
@@ -70,6 +71,7 @@ def _count_parts(spec: Spec) -> dict[str, int]:
     listeners = [listener for balancer in balancers for listener in balancer.listeners]
     groups = [group for balancer in balancers for group in balancer.target_groups.values()]
     records = [*spec.records, *(record for balancer in balancers for record in balancer.dns)]
+    certificates = [one for it in listeners for one in (it.certificate, *it.extra_certificates)]
     return {
         "load balancers": len(balancers),
         "listeners": len(listeners),
@@ -80,12 +82,29 @@ def _count_parts(spec: Spec) -> dict[str, int]:
             + sum(len(one.allow_from) for one in balancers + databases)
             + sum(len(listener.extra_certificates) for listener in listeners)
         ),
+        "requested names": sum(len(one.request) for one in certificates if one and not isinstance(one, str)),
         "zones": len(spec.zones),
         "records": len(records),
         "health checks": sum(1 + len(one.health_check.checks) for one in records if one.health_check),
         "databases": len(databases),
         "cluster members": sum(len(database.members) for database in databases),
     }
+
+
+def _own_tags(spec: Spec) -> int:
+    """A part's tags are repeated in the entries of all that is under it."""
+    size = sum(_COSTS["zones"].entries * _repeated(zone.tags) for zone in spec.zones.values())
+    for database in spec.databases.values():
+        size += (_COSTS["databases"].entries + len(database.members)) * _repeated(database.tags)
+    for balancer in spec.load_balancers.values():
+        size += (3 + 2 * len(balancer.listeners)) * _repeated(balancer.tags)
+        size += sum(2 * _repeated(balancer.tags | group.tags) for group in balancer.target_groups.values())
+    return size
+
+
+def _repeated(tags: dict[str, str]) -> int:
+    text = json.dumps(tags)
+    return _compressed(text * 2) - _compressed(text) if tags else 0
 
 
 def _compressed(text: str) -> int:
