@@ -7,7 +7,6 @@ from tests.export.helpers import of_type, properties, template_of
 from tests.resources.balancing.helpers import main_of
 from tests.resources.network.helpers import typed_spec
 from tests.spec.helpers import HEAD, balancer, problems, read, stored
-from trimtab.resources.registry import KINDS
 from trimtab.spec.root import Spec
 
 ALB = "subnets: [a, b], "
@@ -102,12 +101,20 @@ def test_a_ledger_with_no_claims_for_groups_still_tells_ours_from_theirs():
 
 def test_none_is_marked_as_opening_access():
     world = with_their_group(typed_spec("application"))
-    board = world.plan(typed_spec("application", security_groups="none")).board
-    work = board.work(board.nodes["lb/main"])
-    work.found = world.held("lb/main")
-    assert KINDS["load_balancer"].compare(work).opens == [
-        "security groups that others attached go: sg-theirs"
-    ]
+    (change,) = world.plan(typed_spec("application", security_groups="none")).value.changes
+    assert change.note == "opens access: security groups that others attached go: sg-theirs"
+
+
+def test_a_new_key_does_not_drop_their_group_unasked():
+    def rekeyed(**settings):
+        spec = typed_spec("application", **settings)
+        return spec | {"load_balancers": {"front": main_of(spec)}}
+
+    world = with_their_group(typed_spec("application"))
+    assert (
+        "lb/main goes, and has a security group that someone else attached" in world.plan(rekeyed()).refusal
+    )
+    assert world.plan(rekeyed(security_groups=["theirs"])).value.refusals == []
 
 
 def test_their_group_counts_against_the_five_that_aws_attaches():

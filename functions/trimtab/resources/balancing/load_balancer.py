@@ -78,6 +78,12 @@ class LoadBalancer(Resource):
             **switch_claims(work),
         }
 
+    def guards(self, work: Work) -> set[str]:
+        return attached.group_guards(work)
+
+    def unguarded(self, work: Work) -> Mapping[str, str]:
+        return attached.lacking_groups(work)
+
     def diff_absent(self, work: Work) -> Diff:
         diff = super().diff_absent(work)
         attached.diff_groups(diff, work)

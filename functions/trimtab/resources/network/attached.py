@@ -11,6 +11,7 @@ GROUPS = "SecurityGroups"
 _CLAIM = "security-group"
 _PUBLIC = "public groups"  # a key of `Found.raw`
 _MOST = 5
+_THEIRS = "a security group that someone else attached"
 _WAY_OUT = "list what is to stay in `security_groups`, or say `security_groups: none`"
 
 
@@ -42,6 +43,16 @@ def diff_groups(diff: Diff, work: Work) -> None:
     diff.refusal = diff.refusal or _refusal(work)
     if work.found:
         diff.add(GROUPS, sorted(work.held.props[GROUPS]), sorted(_wanted(work)))
+
+
+def group_guards(work: Work) -> set[str]:
+    return {_THEIRS} if GROUPS in work.node.props and _others(work) else set()
+
+
+def lacking_groups(work: Work) -> dict[str, str]:
+    """Under a new key it has no predecessor to take them from, so its spec has to speak."""
+    has_spoken = work.node.options.sole_groups or len(work.node.props[GROUPS]) > 1
+    return {} if work.found or work.predecessors or has_spoken else {_THEIRS: _WAY_OUT}
 
 
 def groups_to_create_with(work: Work) -> list[str]:
