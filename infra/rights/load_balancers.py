@@ -47,7 +47,7 @@ def building(options: Options, place: Place) -> Iterator[Statement]:
         """ApplySecurityGroupsToLoadBalancer AttachLoadBalancerToSubnets ConfigureHealthCheck
         DetachLoadBalancerFromSubnets ModifyListener ModifyLoadBalancerAttributes ModifyRule
         ModifyTargetGroup ModifyTargetGroupAttributes RegisterTargets SetIpAddressType
-        SetRulePriorities SetSecurityGroups SetSubnets""",
+        SetLoadBalancerPoliciesForBackendServer SetRulePriorities SetSecurityGroups SetSubnets""",
         everything,
         ours,
     )
@@ -59,7 +59,9 @@ def building(options: Options, place: Place) -> Iterator[Statement]:
     yield allow(
         "ec2", "CreateTags", groups, born_ours, ("StringEquals", "ec2:CreateAction", "CreateSecurityGroup")
     )
-    yield allow("ec2", "AuthorizeSecurityGroupIngress", groups, ours)
+    yield allow("ec2", "AuthorizeSecurityGroupEgress AuthorizeSecurityGroupIngress", groups, ours)
+    if options.allow_existing:  # for `open`
+        yield allow("ec2", "AuthorizeSecurityGroupIngress", groups, unowned())
     yield allow("ec2", "CreateTags", groups, ours, tagged_for_no_other_than(name))
 
     yield allow("autoscaling", "AttachLoadBalancers AttachLoadBalancerTargetGroups", _scaling_groups(place))
@@ -102,7 +104,11 @@ def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statem
         ours,
     )
     yield allow(ELB, _REMOVE_PARTS, everything, *([] if options.allow_existing else [ours]))
-    yield allow("ec2", "DeleteSecurityGroup RevokeSecurityGroupIngress", groups, ours)
+    yield allow(
+        "ec2", "DeleteSecurityGroup RevokeSecurityGroupEgress RevokeSecurityGroupIngress", groups, ours
+    )
+    if options.allow_existing:
+        yield allow("ec2", "RevokeSecurityGroupIngress", groups, unowned())
     yield allow("ec2", "CreateTags", groups, ours, only_tag_keys(RETAINED_TAG))  # a retained database's
     yield allow("ec2", "DeleteTags", groups, ours)
     yield allow(ELB, "RemoveTags", everything, ours)

@@ -8,7 +8,7 @@ from trimtab.spec.reader import read_data, read_file
 FILES = Path(__file__).parent / "files"
 EXPORTABLE = [
     *sorted(EXAMPLES.glob("*.yaml")),
-    *(FILES / f"{n}.yaml" for n in ("balancers", "dns", "databases", "certificates")),
+    *(FILES / f"{n}.yaml" for n in ("balancers", "dns", "databases", "certificates", "groups")),
 ]
 VARIABLES = {"pr": "42", "target": "10.0.10.42"}
 

@@ -15,6 +15,7 @@ from trimtab.model.installation import Installation
 from trimtab.store.store import Store
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SEEDED_GROUPS = ("default", "app-servers")
 
 
 def example(name):
@@ -238,7 +239,9 @@ class Driver:
                 for one in self.elb.describe_load_balancers()["LoadBalancerDescriptions"]
             ),
             "target groups": sorted(one["TargetGroupName"] for one in self.target_groups()),
-            "security groups": sorted(one["GroupName"] for one in groups if one["GroupName"] != "default"),
+            "security groups": sorted(
+                one["GroupName"] for one in groups if one["GroupName"] not in SEEDED_GROUPS
+            ),
             "records": sorted(
                 (one["Name"], one["Type"], one.get("SetIdentifier", "")) for one in self.records()
             ),

@@ -185,5 +185,5 @@ class _Tour:
             *(f"record {name}" for name in self._aliases()),
             *("a load balancer" for _ in elbv2.describe_load_balancers()["LoadBalancers"]),
             *("a target group" for _ in elbv2.describe_target_groups()["TargetGroups"]),
-            *("a security group" for one in groups if one["GroupName"] != "default"),
+            *("a security group" for one in groups if one["GroupName"] not in ("default", "app-servers")),
         ]

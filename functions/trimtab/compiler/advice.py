@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from trimtab.compiler.builder import Builder
 from trimtab.compiler.coverage import uncovered_hosts
+from trimtab.spec.ingress import listed
 from trimtab.spec.root import Spec
 
 # As a zone file or a help page shows it: perhaps in brackets, in several pieces, or with typographic quotes.
@@ -29,7 +30,7 @@ def _quoted_texts(spec: Spec) -> Iterator[str]:
 def _unadmitted_clients(spec: Spec) -> Iterator[str]:
     """Open to everyone in one IP version, and to nobody in another that its name resolves to."""
     for name, balancer in spec.load_balancers.items():
-        if balancer.security_groups:  # these may admit the rest
+        if listed(balancer.security_groups):  # these may admit the rest
             continue
         path = f"load_balancers.{name}.allow_from"
         ranges = {source.cidr for source in balancer.allow_from if source.cidr}

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from trimtab.compiler.builder import Builder
-from trimtab.compiler.network import add_ingress, add_security_group, look_up_subnets
+from trimtab.compiler.network import Door, add_ingress, add_security_group, look_up_attached, look_up_subnets
 from trimtab.model.database_engines import DEFAULT_USERNAME, dialect, parameter_family
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.lookups import MISSING, Fact, Lookup
@@ -98,11 +98,8 @@ def add_network(site: Site, port: int) -> Props:
         builder.refuse(f"{path}.subnets", f"all are in {subnets[0]['zone']}; RDS needs two zones")
     vpc = subnets[0]["vpc"]
     own = add_security_group(builder, site.key, site.name, vpc, site.region)
-    add_ingress(builder, site.key, database.allow_from, [("tcp", port)], f"{path}.allow_from")
-    others = [
-        builder.look("security_group", name, f"{path}.security_groups[{at}]", vpc, region=site.region)["id"]
-        for at, name in enumerate(database.security_groups)
-    ]
+    add_ingress(builder, site.key, [Door("tcp", port, database.allow_from, f"{path}.allow_from")])
+    others = look_up_attached(builder, database.security_groups, path, vpc, site.region)
     ids = list(dict.fromkeys(subnet["id"] for subnet in subnets))
     return {
         "DBSubnetGroupName": site.add("subnet-group", "db_subnet_group", vpc, {"SubnetIds": ids}),

@@ -53,6 +53,7 @@ def _add_node(site: Site, props: Props, defaults: Props) -> None:
         apply_immediately=database.apply_immediately,
         allow_major_version_upgrade=database.allow_major_version_upgrade,
         creation_only=sorted(defaults),
+        sole_groups=database.security_groups == "none",
     )
     kind = "db_cluster" if database.is_cluster else "db_instance"
     node = builder.node(key, kind, site.identifier, props | defaults, options=options, region=site.region)

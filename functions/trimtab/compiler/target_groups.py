@@ -1,7 +1,7 @@
 """Target groups, with their health checks and attributes."""
 
 from trimtab.compiler.builder import Builder
-from trimtab.compiler.targets import add_members
+from trimtab.compiler.targets import add_members, balancers_behind
 from trimtab.compiler.values import attribute_values, drain_of
 from trimtab.model.graph import Props, Ref, present
 from trimtab.model.options import Options
@@ -19,7 +19,8 @@ def add_target_groups(builder: Builder, balancer_name: str, balancer: LoadBalanc
     for name, group in balancer.target_groups.items():
         key, shape = f"{endpoint.key}/group/{name}", _shape(group, endpoint.vpc)
         # A group serves one load balancer, so a new load balancer needs new groups.
-        aws_name = group.name or builder.owner.name(key, name, [endpoint.name, shape])
+        behind = balancers_behind(builder, balancer_name, name)
+        aws_name = group.name or builder.owner.name(key, name, [endpoint.name, shape, *behind])
         arns[name] = builder.add(
             key,
             "target_group",

@@ -51,6 +51,7 @@ def _condition(condition: Props) -> Props:
 
 _LOAD_BALANCER: Table = {
     **same("Type", "Scheme", "IpAddressType", "SecurityGroups"),
+    **same("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"),
     "SubnetMappings": _subnets,
     "Attributes": _attributes("LoadBalancerAttributes"),
 }
@@ -92,6 +93,8 @@ def _named(type_: str, table: Table) -> Callable[[Stack, Node], None]:
 def _targets(stack: Stack, node: Node) -> None:
     holder, targets = node.props["TargetGroupArn"], translate(node.props, _TARGETS)["Targets"]
     group = stack.extend(holder, {"Targets": list({repr(one): one for one in targets}.values())})
+    if listeners := [stack.ids[key] for key in node.after if stack.nodes[key].kind == "listener"]:
+        group["DependsOn"] = listeners  # an ALB is registered only once it listens
     if node.options.target_type == "lambda" and targets:
         # The permission has to come before the group, so it cannot name the group's whole ARN.
         name = node.name if stack.nodes[holder.key].options.exact else "*"

@@ -8,6 +8,7 @@ from trimtab.export.tables import NoExport
 from trimtab.model.graph import Props
 from trimtab.model.lookups import Lookup, Pending, is_ec2_id
 from trimtab.spec.dns import is_zone_id
+from trimtab.spec.ingress import is_prefix_list_id
 
 
 def _is_arn(query: str) -> bool:
@@ -38,6 +39,12 @@ QUESTIONS = {
     ("default_subnets", "vpc"): Question("default vpc", "The default VPC", _VPC),
     ("vpc", "id"): Question("vpc {}", "The VPC {}", _VPC, is_ec2_id),
     ("security_group", "id"): Question("security group {}", "The security group {}", _GROUP, is_ec2_id),
+    ("prefix_list", "id"): Question(
+        "prefix list {}",
+        "The id of the prefix list {}",
+        {"Type": "String", "AllowedPattern": "pl-[0-9a-f]+"},
+        is_prefix_list_id,
+    ),
     ("elastic_ip", "id"): Question(
         "elastic ip {}",
         "The allocation id of the Elastic IP {}",

@@ -35,6 +35,7 @@ class Options:
     # What admits clients.
     serves: str = ""  # the key of what it admits them to, or routes for
     scheme: str | None = None
+    sole_groups: bool = False  # security groups that others attached go
 
     # What publishes a name.
     zone: str = ""

@@ -51,6 +51,7 @@ class Weather:
     cloudtrail: Span | None = None  # how late an event comes; None for no events
     lost_share: float = 0  # of those events
     repeated_share: float = 0
+    security_groups: bool = False  # they decide whether a health check gets through
 
     @classmethod
     def rough(cls, seed: int) -> "Weather":
@@ -65,6 +66,7 @@ class Weather:
             cloudtrail=(2, 60),
             lost_share=0.1,
             repeated_share=0.1,
+            security_groups=True,
         )
 
 

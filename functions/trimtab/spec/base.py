@@ -62,7 +62,7 @@ class Model(BaseModel):
 
 def _tidy_value(model: type[Model], field: str, value: Any) -> Any:
     is_list, choices = _shape(model, field)
-    if is_list and not isinstance(value, list | tuple):
+    if is_list and not isinstance(value, list | tuple) and not (choices and fold(value) in choices):
         return [value]
     return choices.get(fold(value), value) if choices and isinstance(value, str | int) else value
 

@@ -25,6 +25,7 @@ _COSTS = {
     "target groups": _Cost(2, 260),
     "targets, sources and certificates": _Cost(0, 20),
     "requested names": _Cost(1, 450),
+    "`open` and `egress` rules": _Cost(1, 60),
     "zones": _Cost(2, 350),
     "records": _Cost(0, 50),
     "health checks": _Cost(1, 120),
@@ -80,9 +81,12 @@ def _count_parts(spec: Spec) -> dict[str, int]:
         "targets, sources and certificates": (
             sum(len(one.targets) + len(one.auto_scaling_groups) for one in balancers + groups)
             + sum(len(one.allow_from) for one in balancers + databases)
-            + sum(len(listener.extra_certificates) for listener in listeners)
+            + sum(len(one.extra_certificates) + len(one.allow_from or ()) for one in listeners)
         ),
         "requested names": sum(len(one.request) for one in certificates if one and not isinstance(one, str)),
+        # For the traffic and for the check, inward and outward.
+        "`open` and `egress` rules": 4 * sum(len(one.open) for one in balancers + groups)
+        + sum(len(to.ports) or 1 for one in balancers for to in one.egress or ()),
         "zones": len(spec.zones),
         "records": len(records),
         "health checks": sum(1 + len(one.health_check.checks) for one in records if one.health_check),

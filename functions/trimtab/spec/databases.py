@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from trimtab.model.database_engines import SERVERLESS
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model
-from trimtab.spec.ingress import Source
+from trimtab.spec.ingress import SecurityGroups, Source
 from trimtab.spec.values import (
     Name,
     Number,
@@ -184,7 +184,9 @@ class Database(Model):
         description="Subnets in at least two zones, by id or name. Required without `member_of`.",
     )
     allow_from: list[Source] = Field([], description="Who may connect. Nobody by default.")
-    security_groups: list[Word] = Field([], description="Existing security groups to attach, by id or name.")
+    security_groups: SecurityGroups = Field(
+        [], description="Existing security groups to attach, by id or name. `none` detaches others' too."
+    )
     port: Annotated[Port, between(1150, 65535)] | None = Field(None, description="By default the engine's.")
     publicly_accessible: bool = Field(False, description="Gives it a public address.")
     multi_az: bool = Field(False, description="Keeps a standby in another zone (not Aurora).")

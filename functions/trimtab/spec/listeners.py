@@ -17,6 +17,7 @@ from trimtab.model.durations import Duration
 from trimtab.spec.base import Model, fold
 from trimtab.spec.certificates import Certificate
 from trimtab.spec.guards import Authenticate, MutualTls, Secret
+from trimtab.spec.ingress import Source
 from trimtab.spec.values import (
     Cidr,
     Name,
@@ -198,6 +199,10 @@ class Listener(Routed):
     mutual_tls: MutualTls | None = Field(None, description="Asks clients for a certificate, or `none`.")
     attributes: dict[Word, Setting] = Field({}, description="AWS listener attributes, by AWS key.")
     rules: list[Rule] = Field([], description="Tried before the listener's own action (application).")
+    allow_from: list[Source] | None = Field(
+        None, description="Who may connect to this port, in place of the load balancer's `allow_from`."
+    )
+    proxy_protocol: bool | None = Field(None, description="Sends the proxy protocol v1 header (classic).")
     target_port: Port | None = Field(None, description="The instances' port (classic); by default `port`.")
     target_protocol: Literal["HTTP", "HTTPS", "TCP", "SSL"] | None = Field(
         None, description="The protocol to the instances (classic); by default HTTP or TCP, as fits."

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import threading
 from dataclasses import dataclass
 
@@ -38,6 +39,18 @@ def regrouped(kind):
     spec = typed_spec(kind)
     spec["load_balancers"]["main"]["target_groups"]["web"]["port"] = 9090
     return spec
+
+
+def opened(port):
+    spec = typed_spec("application", egress=[])
+    spec["load_balancers"]["main"]["target_groups"]["web"] |= {"port": port, "open": ["app-servers"]}
+    edge = {
+        "type": "network",
+        "subnets": ["private-a"],
+        "listeners": [{"port": 80, "protocol": "TCP", "forward": "alb"}],
+    }
+    edge["target_groups"] = {"alb": {"port": 80, "targets": [{"load_balancer": "main"}]}}
+    return spec | {"load_balancers": spec["load_balancers"] | {"edge": edge}}
 
 
 def with_dns(interval=30, value="east.example.net"):
@@ -82,6 +95,7 @@ def _scenarios():
     changed = {"parameters": {"work_mem": 4096}, "backup_retention_days": 3}
     for name, first, second in (
         ("dns", with_dns(), with_dns(10, "west.example.net")),
+        ("openings and an alb target", opened(8080), opened(9090)),
         ("database", with_database(), with_database(**changed)),
     ):
         yield f"create {name}", Scenario(None, first)
@@ -153,7 +167,7 @@ def shape(trimtab):
                 len(trimtab.rules(listener["ListenerArn"])) if balancer["Type"] == "application" else 0
             )
     held["targets"] = sorted(
-        (instances[instance], port)
+        (instances.get(instance, "an ALB"), port)
         for group in trimtab.target_groups()
         for instance, port in trimtab.targets(group["TargetGroupArn"])
     )
@@ -165,7 +179,10 @@ def shape(trimtab):
         ]
     groups = trimtab.ec2.describe_security_groups()["SecurityGroups"]
     held["ingress"] = sorted(
-        str(one) for g in groups if g["GroupName"] != "default" for one in g["IpPermissions"]
+        re.sub(r"sg-\w+", "sg", str(one))
+        for g in groups
+        if g["GroupName"] != "default"
+        for one in g["IpPermissions"] + g["IpPermissionsEgress"]
     )
     return held | _dns_and_databases(trimtab)
 

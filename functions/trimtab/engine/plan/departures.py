@@ -147,8 +147,10 @@ def connected(works: Sequence[Work]) -> list[list[Work]]:
         return identity
 
     holders = {handle: work.node.identity for work in works for handle in work.handles}
+    # Our part of someone else's resource has no handle, and is needed by what was built after it.
+    shares = {work.node.key: work.node.identity for work in works if not (work.handles or work.entry.parent)}
     for work in works:
-        for other in [*map(holders.get, work.uses), work.entry.parent]:
+        for other in [*map(holders.get, work.uses), *map(shares.get, work.node.after), work.entry.parent]:
             if other and other in leaders:
                 leaders[leader(other)] = leader(work.node.identity)
     groups: dict[str, list[Work]] = {}

@@ -20,8 +20,10 @@ def check_grants(context: Context, compiled: Compiled) -> None:
     if not spec:
         return
     shares = any(lb.existing and not lb.dns_only for lb in spec.load_balancers.values())
+    opens = any(lb.opens_groups for lb in spec.load_balancers.values())
     needs = [
         ("load_balancers", "allow_existing", shares),
+        ("open", "allow_existing", opens),
         ("databases", "manage_databases", spec.databases),
         ("member_of", "allow_existing", any(one.member_of for one in spec.databases.values())),
         ("zones", "manage_zones", spec.zones),

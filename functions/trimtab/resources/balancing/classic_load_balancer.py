@@ -16,6 +16,7 @@ from trimtab.resources.balancing.trials import TriesSettings, prompt_check
 from trimtab.resources.balancing.zones import stranding
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Teardown, Work
+from trimtab.resources.network import attached
 from trimtab.resources.pointers import foreign_pointers, refuse_if_pointed_at
 from trimtab.resources.repeats import deleting
 from trimtab.resources.tagging import CLASSIC_TAGS, tag_list
@@ -60,13 +61,26 @@ class ClassicLoadBalancer(TriesSettings):
 
     def judge(self, scope: Scope, work: Work) -> None:
         super().judge(scope, work)
+        attached.note_public_groups(scope, work)
         raw = work.held.raw
         raw["stranding"] = stranding(
             scope, work, raw["zones"], lambda: {work.node.name: self.checked(scope, work)}
         )
 
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": _flat(work.node.props[_ATTRIBUTES]), **self.trial_claims(work)}
+        attributes = _flat(work.node.props[_ATTRIBUTES])
+        return {"attribute": attributes, **self.trial_claims(work), **attached.group_claims(work)}
+
+    def guards(self, work: Work) -> set[str]:
+        return attached.group_guards(work)
+
+    def unguarded(self, work: Work) -> Mapping[str, str]:
+        return attached.lacking_groups(work)
+
+    def diff_absent(self, work: Work) -> Diff:
+        diff = super().diff_absent(work)
+        attached.diff_groups(diff, work)
+        return diff
 
     def settings(self, props: Props, work: Work) -> Props:
         ports = {str(one["LoadBalancerPort"]): one["InstancePort"] for one in props.get("Listeners", [])}
@@ -104,8 +118,8 @@ class ClassicLoadBalancer(TriesSettings):
             )
         diff.compare(held, pick(wanted, "Scheme", "HealthCheck"))
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
-        for name in ("Subnets", "SecurityGroups"):
-            diff.add(name, sorted(held[name]), sorted(wanted[name]))
+        diff.add("Subnets", sorted(held["Subnets"]), sorted(wanted["Subnets"]))
+        attached.diff_groups(diff, work)
         for name, value in (pick(_DEFAULTS, *work.claimed("attribute")) | _flat(wanted[_ATTRIBUTES])).items():
             current = held[_ATTRIBUTES].get(name)
             if isinstance(value, dict):  # AWS keeps, and reports, the details of what is switched off
@@ -115,7 +129,8 @@ class ClassicLoadBalancer(TriesSettings):
 
     def create(self, scope: Scope, work: Work) -> Found:
         name = work.node.name
-        request = pick(work.node.props, "Scheme", "Subnets", "SecurityGroups", "Listeners")
+        request = pick(work.node.props, "Scheme", "Subnets", "Listeners")
+        request["SecurityGroups"] = attached.groups_to_create_with(work)
         scope.aws.elb.create_load_balancer(LoadBalancerName=name, Tags=tag_list(work.tags), **request)
         # Only a describe gives the zone id that an alias needs.
         described = scope.aws.elb.describe_load_balancers(LoadBalancerNames=[name])[
@@ -134,7 +149,7 @@ class ClassicLoadBalancer(TriesSettings):
             elb.modify_load_balancer_attributes(LoadBalancerName=name, LoadBalancerAttributes=attributes)
         if work.diff.touches("SecurityGroups"):
             elb.apply_security_groups_to_load_balancer(
-                LoadBalancerName=name, SecurityGroups=wanted["SecurityGroups"]
+                LoadBalancerName=name, SecurityGroups=attached.groups_to_set(work)
             )
         self.try_settings(scope, work)  # after the security groups, which may be what admits the new check
         if work.diff.touches("HealthCheck"):

@@ -5,6 +5,7 @@ from trimtab.resources.balancing import certificates, discovery, lookups
 from trimtab.resources.balancing.classic_instances import ClassicInstances
 from trimtab.resources.balancing.classic_listeners import ClassicListeners
 from trimtab.resources.balancing.classic_load_balancer import ClassicLoadBalancer
+from trimtab.resources.balancing.classic_proxy import ClassicProxy
 from trimtab.resources.balancing.listener import Listener
 from trimtab.resources.balancing.listener_certificates import ListenerCertificates
 from trimtab.resources.balancing.load_balancer import LoadBalancer
@@ -37,6 +38,7 @@ BALANCING = Family(
         Rules,
         ClassicLoadBalancer,
         ClassicListeners,
+        ClassicProxy,
         ClassicInstances,
     ),
     sources=(
@@ -83,6 +85,7 @@ BALANCING = Family(
             }
         ),
         ClassicListeners: Drift({_ELB: "DeleteLoadBalancerListeners SetLoadBalancer*"}),
+        ClassicProxy: Drift({_ELB: "SetLoadBalancer*"}),
         ClassicInstances: Drift(
             {
                 _ELB: "DeregisterInstancesFromLoadBalancer",

@@ -9,6 +9,7 @@ from trimtab.model.errors import NotYet
 from trimtab.model.graph import Node, Props, present
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing.admission import shut_out
 from trimtab.resources.balancing.health import Health, any_healthy, summarise, target_key
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.batching import Sent, send_in_batches
@@ -234,8 +235,10 @@ class Members(Resource):
         healthy = sum(member.state == "healthy" for member in members)
         others = [member for member in members if member.state != "healthy"]
         summary = f"{healthy} of {len(members)} targets are healthy: {summarise(others)}"
-        if not healthy or any(member.state == "initial" for member in members):
+        if any(member.state == "initial" for member in members):
             return summary
+        if not healthy:
+            return summary + shut_out(scope, self.holder(work.node), members)
         if others:
             work.warnings.append(summary)
         return None
@@ -313,6 +316,8 @@ def _detaching_everything(work: Work) -> str | None:
 
 def _can_follow(work: Work, old: Work) -> bool:
     before, after = old.node.options, work.node.options
+    if after.target_type == "alb" and work.node.props["Targets"]:
+        return False  # it holds one at most
     if before.target_type == after.target_type == "lambda":
         return not work.node.props["Targets"]  # such a group holds one at most, and is in no VPC
     return (before.target_type, before.vpc) == (after.target_type, after.vpc)

@@ -38,6 +38,9 @@ class Targets(Members):
     def diff(self, work: Work) -> Diff:
         diff = super().diff(work)
         diff.compare_sets("InvokePermission", [], work.held.props.get(_UNINVOKABLE, []))
+        held, wanted = work.held.props["Targets"], work.node.props["Targets"]
+        if work.node.options.target_type == "alb" and held and wanted and held != wanted:
+            diff.refusal = "it holds another ALB, and only one; give the group another `name`, or none"
         return diff
 
     def update(self, scope: Scope, work: Work) -> None:

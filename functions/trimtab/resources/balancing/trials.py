@@ -50,7 +50,7 @@ class TriesSettings(Resource):
 
     def judge(self, scope: Scope, work: Work) -> None:
         super().judge(scope, work)
-        if not (work.held.owned and work.node.props) or work.claimed(_FALLBACK):
+        if not ((work.held.owned or self.is_part(work)) and work.node.props) or work.claimed(_FALLBACK):
             return
         if self._is_risky(work) and _progress(work)[:2] != (self._mark(work), _PASSED):
             work.held.raw[_SERVES] = any_healthy(self.checked(scope, work))

@@ -93,7 +93,8 @@ def modify_request(work: Work) -> Props:
         request["MaxAllocatedStorage"] = size  # this is how growth is switched off
     if diff.touches(_SECURITY_GROUPS):
         foreign = set(held[_SECURITY_GROUPS]) - work.claimed("security-group")
-        request[_SECURITY_GROUPS] = sorted(foreign | set(wanted[_SECURITY_GROUPS]))
+        staying = () if work.node.options.sole_groups else foreign
+        request[_SECURITY_GROUPS] = sorted({*staying, *wanted[_SECURITY_GROUPS]})
     if _is_major_upgrade(diff, work):
         request |= {"AllowMajorVersionUpgrade": True} | pick(wanted, "DBInstanceParameterGroupName")
     if "Port" in request:
@@ -172,6 +173,9 @@ def _diff_network(diff: Diff, work: Work) -> None:
         return
     attached = set(held[_SECURITY_GROUPS])
     ours = attached & {*wanted[_SECURITY_GROUPS], *work.claimed("security-group")}
+    if work.node.options.sole_groups and attached - ours:
+        diff.opens.append(f"security groups that others attached go: {', '.join(sorted(attached - ours))}")
+        ours = attached
     diff.compare_sets(_SECURITY_GROUPS, ours, wanted[_SECURITY_GROUPS])
     if foreign := sorted(attached - ours):
         diff.notes.append(f"security groups that others attached stay: {', '.join(foreign)}")
