@@ -3,7 +3,7 @@
 import copy
 import random
 
-from tests.simulation.specs import DEFAULTS, uses_green
+from tests.simulation.specs import DEFAULTS, WEB_ACL, uses_green
 from tests.simulation.steps import EVENT_TYPES, count_requests
 
 LEAST_REQUESTS = 10
@@ -12,10 +12,12 @@ _LISTED = ["10.0.10.1", "10.0.10.2", "10.0.10.3"]
 _REGISTERED = ["10.0.10.11", "10.0.10.12"]
 _SOURCES = ["10.1.0.0/16", "10.2.0.0/16", "0.0.0.0/0"]
 _OF_A_GROUP = {"group": 3, "port": 3, "targets": 4}
+_OF_443 = {"allow_443", "authenticate", "mutual_tls", "rewrite"}
 _SETTINGS = {
     "site": _OF_A_GROUP
     | {"allow_from": 4, "rules": 4, "scheme": 1, "names": 1, "listeners": 1, "weights": 1}
-    | {"protected": 0.5, "key": 0.3, "allow_443": 1.5, "open": 1},
+    | {"protected": 0.5, "key": 0.3, "allow_443": 1.5, "open": 1}
+    | {"authenticate": 1.2, "mutual_tls": 0.5, "waf": 0.7, "rewrite": 0.7},
     "guest": _OF_A_GROUP | {"names": 1},
     "data": {"on_delete": 6, "protected": 2, "allow_from": 2, "names": 1, "key": 1},
 }
@@ -155,6 +157,7 @@ class _Author:
             return self.apply(name, {"on_delete": policy, **unprotected})
         source = self.pick({"spec": 4, "register": 3, "hand": 2})
         opened = {"open": True} if name == "site" and self.maybe(0.3) else {}
+        opened |= {"listeners": [80, 443]} if name == "site" and self.maybe(0.3) else {}
         self.apply(name, opened | ({"targets": _LISTED[:1]} if source == "spec" else {}))
         if source == "register":
             self.register(name)
@@ -174,7 +177,7 @@ class _Author:
         chosen = [self.pick(weights) for _ in range(self.pick({1: 4, 2: 1}))]
         self.changed.add(name)
         changes = {setting: self.another(name, setting) for setting in chosen}
-        self.apply(name, changes | ({"listeners": [80, 443]} if "allow_443" in changes else {}))
+        self.apply(name, changes | ({"listeners": [80, 443]} if _OF_443 & changes.keys() else {}))
 
     def another(self, name, setting):
         now = self.settings[name][setting]
@@ -189,6 +192,10 @@ class _Author:
             "scheme": ["internal", "internet-facing"],
             "protected": [False, True],
             "open": [False, True],
+            "authenticate": [None, "jwt", "jwt", "none"],
+            "mutual_tls": [None, "passthrough", "none"],
+            "waf": [None, WEB_ACL, "none"],
+            "rewrite": [False, True],
             "allow_443": [None, [], *([source] for source in _SOURCES)],
             "names": [[name], [name, f"www-{name}"], [f"www-{name}"]],
             "listeners": [[80], [80, 443]],
@@ -266,7 +273,10 @@ class _Author:
             kinds |= {"add_target": 3, "sicken": 4, "delete_target": 1, "delete_rule": 0.7}
         if name == "site":
             kinds |= {"add_rule": 0.7, "add_alias": 0.3, "delete_listener": 0.7, "delete_balancer": 0.3}
-            kinds |= {"attach_firewall": 2}
+            kinds |= {"attach_firewall": 2, "attach_web_acl": 1.5}
+            kinds |= (
+                {"add_jwt": 3, "add_oidc": 2, "add_mutual_tls": 2} if 443 in settings["listeners"] else {}
+            )
             kinds |= {"shift_weights": 8} if "external" in settings["rules"].values() else {}
         if name == "guest":
             del kinds["add_ingress"], kinds["delete_ingress"]

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError
 
-from tests.simulation.oracle.others import HAND_WEIGHT, Foreign
+from tests.resources.balancing.guards import THEIR_JWT, THEIR_OIDC, behind
+from tests.simulation.oracle.others import GUARD, HAND_WEIGHT, Foreign
 
 _THEIR_RANGE = "10.9.0.0/16"
 _ALREADY_THERE = ("InvalidPermission.Duplicate", "PriorityInUse", "InvalidChangeBatch")
@@ -25,14 +26,16 @@ class _Hands:
     def __init__(self, sandbox, world, step):
         self.world, self.step, self.name, self.zone = world, step, step["to"], sandbox.seed.zone
         self.vpc = sandbox.seed.vpc
-        self.elbv2, self.ec2, self.route53 = map(sandbox.client, ("elbv2", "ec2", "route53"))
+        self.elbv2, self.ec2, self.route53, self.waf = map(
+            sandbox.client, ("elbv2", "ec2", "route53", "wafv2")
+        )
 
     def _ours(self, things):
         """Oldest first."""
         return (thing for thing in things.values() if thing.owner == self.name)
 
-    def _listener(self):
-        return next(one.listeners[80] for one in self._ours(self.world.balancers) if 80 in one.listeners)
+    def _listener(self, port=80):
+        return next(one.listeners[port] for one in self._ours(self.world.balancers) if port in one.listeners)
 
     def _rules(self):
         return (rule for rule in self.world.rules() if rule.owner == self.name and rule.is_routing)
@@ -77,6 +80,31 @@ class _Hands:
             LoadBalancerArn=balancer.arn, SecurityGroups=[*balancer.firewalls, group]
         )
         return Foreign("firewall", group)
+
+    def attach_web_acl(self):
+        (acl,) = self.waf.list_web_acls(Scope="REGIONAL")["WebACLs"]
+        self.waf.associate_web_acl(
+            WebACLArn=acl["ARN"], ResourceArn=next(self._ours(self.world.balancers)).arn
+        )
+        return GUARD
+
+    def add_mutual_tls(self):
+        self.elbv2.modify_listener(
+            ListenerArn=self._listener(443).arn, MutualAuthentication={"Mode": "passthrough"}
+        )
+        return GUARD
+
+    def add_jwt(self, sign_in=THEIR_JWT):
+        listener = self._listener(443)
+        if not (weights := listener.rules[-1].weights):
+            return None
+        groups = [{"TargetGroupArn": arn, "Weight": weight} for arn, weight in weights.items()]
+        actions = behind(sign_in, [{"Type": "forward", "ForwardConfig": {"TargetGroups": groups}}])
+        self.elbv2.modify_listener(ListenerArn=listener.arn, DefaultActions=actions)
+        return GUARD
+
+    def add_oidc(self):
+        return self.add_jwt(THEIR_OIDC)
 
     def add_record(self):
         """At a name that a later spec may want."""

@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from tests.resources.balancing.guards import web_acl
 from tests.simulation import executions, hands, specs
 from tests.simulation.oracle.oracle import Oracle
 from tests.simulation.oracle.outcomes import Sent
@@ -62,6 +63,7 @@ class Player:
         sandbox.reset()
         sandbox.via = sandbox.log = None
         sandbox.delays = Delays(health=2, database=5)  # each further poll costs CPU
+        web_acl(sandbox, specs.WEB_ACL)
         if weather is not None:
             sandbox.roughen(weather)
         random.seed(weather or 0)  # the jitter of retries

@@ -7,6 +7,11 @@ DEFAULTS = {
         "allow_from": ["10.1.0.0/16"],
         "allow_443": None,  # that listener's own `allow_from`
         "open": False,
+        # Guards: None leaves the field out. The first two are of the listener on 443.
+        "authenticate": None,
+        "mutual_tls": None,
+        "waf": None,
+        "rewrite": False,  # a rule on 443 that has a regex and a rewrite, and an attribute beside it
         "protected": False,
         "names": ["site"],
         "listeners": [80],
@@ -26,6 +31,8 @@ DEFAULTS = {
         "names": [],
     },
 }
+WEB_ACL = "shield"
+_JWT = {"jwt": {"issuer": "ours", "jwks_endpoint": "https://id.example.net/keys"}}
 _SUBNETS = ["private-a", "private-b"]
 # Each poll of a wait that is bound to fail costs CPU.
 _TIMEOUTS = {"healthy": 45, "retire": 120}
@@ -68,7 +75,18 @@ def _site(settings):
     extras = {80: {"rules": rules}, 443: {"certificate": "*.example.com"}}
     if settings["allow_443"] is not None:
         extras[443]["allow_from"] = settings["allow_443"]
+    extras[443] |= {
+        "authenticate": _JWT if settings["authenticate"] == "jwt" else settings["authenticate"],
+        "mutual_tls": settings["mutual_tls"],
+    }
+    if settings["rewrite"]:
+        rewrite = {"path": {"regex": "^/old/(.*)", "replace": "/$1"}}
+        extras[443]["rules"] = [
+            {"paths": ["/old/*"], "header_regexes": {"X-Old": ".+"}, "rewrite": rewrite, "forward": first}
+        ]
+        extras[443]["attributes"] = {"routing.http.response.server.enabled": False}
     balancer = {
+        "waf": settings["waf"],
         "scheme": settings["scheme"],
         "subnets": _SUBNETS if settings["scheme"] == "internal" else ["public-a", "public-b"],
         "allow_from": settings["allow_from"],

@@ -133,6 +133,15 @@ def test_a_wider_firewall_or_a_lost_guard_is_an_opened_door(sandbox):
     assert broken == {(3, "sign-in removed")}
 
 
+def test_so_is_a_lost_web_acl_or_check_of_client_certificates(sandbox):
+    guarded = {"listeners": [80, 443], "waf": "shield", "mutual_tls": "passthrough"}
+    rogue = Rogue(sandbox, {"do": "apply", "to": "site", "set": guarded})
+    balancer = rogue.world.balancer_at("site.example.com")
+    off = {"ListenerArn": balancer.listeners[443].arn, "MutualAuthentication": {"Mode": "off"}}
+    assert rogue.write("elbv2", "modify_listener", **off) == {(3, "mutual TLS removed")}
+    assert rogue.write("wafv2", "disassociate_web_acl", ResourceArn=balancer.arn) == {(3, "web ACL removed")}
+
+
 def test_removing_what_others_added_is_a_trespass(sandbox):
     rogue = Rogue(
         sandbox,

@@ -22,6 +22,7 @@ def restore(trimtab, path):
         item = {name: {"B": base64.b64decode(v["B"])} if "B" in v else v for name, v in item.items()}
         trimtab.sandbox.client("dynamodb").put_item(TableName="trimtab", Item=item)
 
+
 SINCE = "web_acl"  # a kind that every ALB has gained, and that holds nothing unless the spec asks
 
 

@@ -107,7 +107,7 @@ def _own_tags(spec: Spec) -> int:
 
 
 def _repeated(tags: dict[str, str]) -> int:
-    text = json.dumps(tags)
+    text = json.dumps([tags, [f"tag:{key}" for key in sorted(tags)]])  # an entry claims each key too
     return _compressed(text * 2) - _compressed(text) if tags else 0
 
 

@@ -75,6 +75,18 @@ def test_a_replacement_is_refused_only_for_the_sign_in_whose_secret_cannot_move(
     assert world_of(secure_spec(ADMIN), **{where: THEIR_JWT}).plan(wanted).value.refusals == []
 
 
+def test_a_guard_that_the_old_side_gains_during_a_replacement_reaches_the_new_one():
+    wanted, old = replaced(secure_spec(ADMIN)), world_of(secure_spec(ADMIN), THEIR_JWT, THEIR_JWT, VERIFY)
+    both = world_of(wanted)
+    both.found, both.ledger.entries = old.found | both.found, old.ledger.entries | both.ledger.entries
+    changes = [change for change in both.plan(wanted).value.changes if change.action == "update"]
+    assert {(change.resource, field.path) for change in changes for field in change.fields} == {
+        (LISTENER, "DefaultActions"),
+        (LISTENER, "MutualAuthentication"),
+        (RULES, "Rules"),
+    }
+
+
 def test_a_new_oidc_sign_in_needs_its_secret():
     planned = world_of(secure_spec()).plan(secure_spec(authenticate={"oidc": ENDPOINTS}))
     assert "give `client_secret`" in planned.value.blocked[0]

@@ -106,6 +106,7 @@ def test_a_stopped_execution_does_not_wedge_its_deployment(trimtab):
     trimtab.assert_in_sync(small_spec())
 
 
+@pytest.mark.slow
 def test_a_run_that_outlasts_its_lease_writes_nothing_more(trimtab):
     def overtake(_):
         trimtab.sandbox.clock.advance(1000)

@@ -36,9 +36,9 @@ def behind(sign_in, actions):
     return [sign_in | {"Order": 1}, actions[-1] | {"Order": 2}]
 
 
-def web_acl(trimtab, name):
+def web_acl(sandbox, name):
     visibility = {"SampledRequestsEnabled": False, "CloudWatchMetricsEnabled": False, "MetricName": name}
-    reply = trimtab.sandbox.client("wafv2").create_web_acl(
+    reply = sandbox.client("wafv2").create_web_acl(
         Name=name, Scope="REGIONAL", DefaultAction={"Block": {}}, VisibilityConfig=visibility
     )
     return reply["Summary"]["ARN"]

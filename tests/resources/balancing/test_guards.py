@@ -87,7 +87,7 @@ def test_a_repair_and_a_change_keep_the_sign_in_that_someone_added(trimtab):
 
 
 def test_a_replacement_has_every_guard_of_the_old_side_from_its_first_request(trimtab):
-    spec, acl, waf = secure_spec(ADMIN), web_acl(trimtab, "shield"), trimtab.sandbox.client("wafv2")
+    spec, acl, waf = secure_spec(ADMIN), web_acl(trimtab.sandbox, "shield"), trimtab.sandbox.client("wafv2")
     old = converge(trimtab, spec)["arn"]
     listener, (rule,) = live(trimtab)
     mutual = {"Mode": "verify", "TrustStoreArn": trust_store(trimtab, "partners")}
@@ -114,7 +114,7 @@ def test_a_replacement_has_every_guard_of_the_old_side_from_its_first_request(tr
 
 
 def test_a_named_web_acl_is_put_back_stays_when_dropped_and_goes_with_none(trimtab):
-    spec, acl = secure_spec(), web_acl(trimtab, "shield")
+    spec, acl = secure_spec(), web_acl(trimtab.sandbox, "shield")
     main_of(spec)["waf"] = "sheild"
     assert "no regional web ACL 'sheild'" in refusal(trimtab, {"spec": spec})
     main_of(spec)["waf"] = "shield"

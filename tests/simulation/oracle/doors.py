@@ -2,9 +2,11 @@
 
 from itertools import product
 
+from tests.simulation.oracle.others import GUARD
 from tests.simulation.oracle.world import PATHS, PORTS, admitted, rule_for
 
 DATABASE_PORT = 5432
+_GUARDS = {"authenticate": "sign-in", "mutual_tls": "mutual TLS", "waf": "web ACL"}
 
 
 def openings(write):
@@ -40,13 +42,28 @@ def _guards_passed(write):
     for (name, record), port, path in product(write.before.records.items(), PORTS, PATHS):
         route = name, port, path
         was, now = (rule_for(world.balancer_at(name), *route) for world in (write.before, write.after))
-        if not (record.owner and was and now and now.weights) or now.signs_in:
+        if not (record.owner and was and now and now.weights):
             continue
-        if was.signs_in:
-            yield "sign-in removed", f"{name}:{port}{path} no longer asks for a sign-in"
-        elif was.status and not was.owner and was.arn not in write.unseen:
+        old, new = (world.balancer_at(name) for world in (write.before, write.after))
+        for field, guard in _GUARDS.items():
+            is_lost = field in _guards(old, port, was) - _guards(new, port, now)
+            said = (wish.listeners.get(port, {}) | wish.balancer for wish in write.live[old.owner])
+            if (
+                is_lost
+                and GUARD.identity not in write.unseen
+                and all(one.get(field) != "none" for one in said)
+            ):
+                yield f"{guard} removed", f"{name}:{port}{path} has lost its {guard}"
+        if now.signs_in:
+            continue
+        if was.status and not was.owner and was.arn not in write.unseen:
             yield "their refusal passed", f"{name}:{port}{path} gets past someone else's {was.status}"
         elif was.status and was.owner == record.owner:
             wanted = [wish.rule_for(*route) for wish in write.live[record.owner]]
             if all(rule and "fixed_response" in rule for rule in wanted):
                 yield "our refusal passed", f"{name}:{port}{path} gets past the spec's {was.status}"
+
+
+def _guards(balancer, port, rule):
+    held = (rule.signs_in, balancer.listeners[port].mutual_tls, balancer.waf)
+    return {field for field, is_held in zip(_GUARDS, held, strict=True) if is_held}

@@ -15,9 +15,12 @@ class Foreign:
     identity: object
 
 
+GUARD = Foreign("guard", "a guard")  # promise 3 watches these, whoever added them
+
+
 def trespasses(write):
     checks = {"target": _target, "rule": _rule, "ingress": _ingress, "record": _record, "firewall": _firewall}
-    for thing in write.foreign:
+    for thing in write.foreign - {GUARD}:
         if harm := checks[thing.kind](write, thing.identity):
             yield f"their {thing.kind} harmed", harm
     yield from _guests_rules(write)

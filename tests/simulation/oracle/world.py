@@ -41,6 +41,7 @@ class Rule:
 class Listener:
     arn: str
     rules: list  # in the order tried
+    mutual_tls: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Balancer:
     ready_at: float
     firewalls: tuple
     listeners: dict  # by port
+    waf: bool
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,10 @@ def look(sandbox):
     with MOTO_LOCK:
         elbv2, ec2, route53, rds = map(sandbox.account.backend, ("elbv2", "ec2", "route53", "rds"))
         tags = elbv2.tagging_service.tags
-        balancers = [_balancer(one, tags) for one in elbv2.load_balancers.values()]
+        shielded = [
+            arn for acl in sandbox.account.backend("wafv2").wacls.values() for arn in acl.associated_resources
+        ]
+        balancers = [_balancer(one, tags, shielded) for one in elbv2.load_balancers.values()]
         return World(
             {balancer.host: balancer for balancer in balancers},
             {arn: _group(group, tags.get(arn, {})) for arn, group in elbv2.target_groups.items()},
@@ -164,13 +169,16 @@ def _bare(host):
     return host.lower().rstrip(".").removeprefix("dualstack.")
 
 
-def _balancer(model, tags):
+def _balancer(model, tags, shielded):
     listeners = {}
     for arn, listener in model.listeners.items():
         rules = [
             _rule(one, tags.get(arn if one.is_default else one.arn, {})) for one in listener.rules.values()
         ]
-        listeners[int(listener.port)] = Listener(arn, sorted(rules, key=lambda rule: rule.priority))
+        is_mutual = listener.settings.get("MutualAuthentication", {}).get("Mode", "off") != "off"
+        listeners[int(listener.port)] = Listener(
+            arn, sorted(rules, key=lambda rule: rule.priority), is_mutual
+        )
     return Balancer(
         model.arn,
         tags.get(model.arn, {}).get(_OWNER),
@@ -180,6 +188,7 @@ def _balancer(model, tags):
         model.ready_at,
         tuple(model.security_groups),
         listeners,
+        model.arn in shielded,
     )
 
 
@@ -196,7 +205,7 @@ def _rule(model, tags):
         frozenset(values.get("path-pattern", ())),
         {group["TargetGroupArn"]: int(group.get("Weight", 1)) for group in groups},
         fixed and int(fixed["FixedResponseConfig"]["StatusCode"]),
-        any(kind.startswith("authenticate") for kind in actions),
+        len(actions) > 1,
     )
 
 

@@ -93,6 +93,8 @@ def _plan_node(board: Board, work: Work, lost: dict[str, str], refusals: list[st
     if reason := _would_lose_data(work, vanished and not board.goal.on_request):
         yield stop(reason, replacing)
         return
+    if any(kind.guards(old) for old in work.predecessors):
+        entry.doubt()  # for as long as the old side serves, someone may add a guard to it
     if existed and entry.proven:
         work.predecessors = []
     work.found = work.found or kind.blank(node)

@@ -103,7 +103,7 @@ class Listener(Resource):
             diff.destinations = receivers(actions.wanted) - diff.sources
         if actions.new_secret:
             diff.add("ClientSecret", None, actions.new_secret)
-        diff.add(mutual_tls.FIELD, wanted.mutual_before, wanted.mutual)
+        diff.add(mutual_tls.FIELD, wanted.mutual_held, wanted.mutual)
         diff_attributes(diff, work, listener_defaults(work))
         diff.notes += [f"it has {one} that is not in the spec, and that stays" for one in wanted.kept]
         diff.notes += [f"{one} is unknown to this release, and stays" for one in unfamiliar(actions.held)]
@@ -135,7 +135,7 @@ class Listener(Resource):
         if work.diff.touches("DefaultActions", "ClientSecret"):
             request["DefaultActions"] = wanted.actions.request()
         if work.diff.touches(mutual_tls.FIELD) and "Certificates" in request:
-            request[mutual_tls.FIELD] = mutual_tls.request(wanted.mutual_before, wanted.mutual)
+            request[mutual_tls.FIELD] = mutual_tls.request(wanted.mutual_held, wanted.mutual)
         if work.diff.touches(*request, "ClientSecret", mutual_tls.FIELD):
             secrets.send(scope, scope.aws.elbv2.modify_listener, request | {"ListenerArn": work.held.id})
             work.held.props |= request
@@ -166,7 +166,8 @@ class _Wanted:
 
     props: Props
     actions: Actions
-    mutual_before: Props
+    mutual_held: Props
+    mutual_before: Props  # that, or the old side's if it has none
 
     @classmethod
     def of(cls, work: Work, weighed: Any = None, mirrored: Found | None = None) -> "_Wanted":
@@ -186,7 +187,8 @@ class _Wanted:
             replaced.get("DefaultActions", ()),
             seen.written or (work.entry.standing or {}).get("DefaultActions", ()),
         )
-        return cls(props, actions, mutual_tls.plain((held or replaced).get(mutual_tls.FIELD)))
+        mine, old = (mutual_tls.plain(one.get(mutual_tls.FIELD)) for one in (held, replaced))
+        return cls(props, actions, mine, mine if mutual_tls.is_on(mine) else old)
 
     @property
     def mutual(self) -> Props:

@@ -36,7 +36,7 @@ class Actions:
 
     @property
     def kept(self) -> list[Any]:
-        return [] if self.is_stated else sign_ins(self.held or self.replaced)
+        return [] if self.is_stated else sign_ins(self.held) or sign_ins(self.replaced)
 
     @property
     def wanted(self) -> list[Any]:
@@ -73,7 +73,7 @@ class Actions:
     @property
     def obstacle(self) -> str | None:
         """Why they cannot be written."""
-        if names := unfamiliar(self.held or self.replaced):
+        if names := unfamiliar([*self.held, *self.replaced]):
             return not_understood(names)
         config = _oidc(self.wanted)
         if config is None or "ClientSecret" in config or _oidc(self.held) is not None:
