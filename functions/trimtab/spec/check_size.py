@@ -108,7 +108,7 @@ def _own_tags(spec: Spec) -> int:
 
 def _repeated(tags: dict[str, str]) -> int:
     text = json.dumps([tags, [f"tag:{key}" for key in sorted(tags)]])  # an entry claims each key too
-    return _compressed(text * 2) - _compressed(text) if tags else 0
+    return round((_compressed(text * 2) - _compressed(text)) * _TEXT_GROWTH) if tags else 0
 
 
 def _compressed(text: str) -> int:

@@ -62,7 +62,11 @@ load_balancers:
             forward: green
           - paths: [/pool]
             authenticate:
-              cognito: {user_pool: "arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_a", client_id: a, domain: a}
+              cognito:
+                user_pool: arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_a
+                client_id: a
+                domain: a
+                extra_params: {lang: de}
             forward: green
           - paths: [/api]
             authenticate:

@@ -23,8 +23,8 @@ LEFT_OUT = {
     "only ever read back": "Certificates.IsDefault MutualAuthentication.TrustStoreAssociationStatus",
     "a trust store is named, and never owned": """TrustStoreArn RevocationContents RevocationIds
         CaCertificatesBundleS3Bucket CaCertificatesBundleS3Key CaCertificatesBundleS3ObjectVersion""",
-    "reserved for an event, and billed; it stays as set": "MinimumLoadBalancerCapacity ResetCapacityReservation",
-    "addresses from a pool or an Outpost; they stay as set": "CustomerOwnedIpv4Pool IpamPools RemoveIpamPools",
+    "billed capacity; it stays as set": "MinimumLoadBalancerCapacity ResetCapacityReservation",
+    "address pools; they stay as set": "CustomerOwnedIpv4Pool IpamPools RemoveIpamPools",
     "fixed IPv6 addresses, and UDP over IPv6": """SubnetMappings.IPv6Address
         SubnetMappings.SourceNatIpv6Prefix EnablePrefixForIpv6SourceNat""",
     "a network load balancer's rules": "SourceIpConfig.IpAddressType",
@@ -56,7 +56,7 @@ def test_every_field_that_can_be_written_is_expressible_or_has_its_reason():
     graphs = [compile_spec(spec, OWNER, "us-east-1", Facts(), Intent())[0] for spec in specs]
     nodes = [node for graph in graphs for node in graph.nodes.values() if node.kind.startswith(KINDS)]
     expressible = spelt([node.props for node in nodes])
-    expressible |= {one.replace("DefaultActions.", "Actions.") for one in expressible}
+    expressible |= {f"Default{one}" for one in expressible if one.startswith("Actions.")}
     excused = {name for names in (*SENT_BY_THE_KINDS.values(), *LEFT_OUT.values()) for name in names.split()}
     fields = {
         names
