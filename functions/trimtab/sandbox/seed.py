@@ -11,6 +11,7 @@ from trimtab.sandbox.account import MOTO_LOCK, Account
 from trimtab.sandbox.isolation import REGION
 
 DOMAIN = "example.com"
+SECRET = "admin-oidc"
 SECURITY_GROUP = "app-servers"  # empty, and on no instance
 _SUBNETS = {
     "public-a": ("10.0.0.0/24", "a"),
@@ -49,6 +50,9 @@ def plant(account: Account) -> Seed:
         account.backend("acm")._certificates[certificate.arn] = certificate
         zone = account.backend("route53").create_hosted_zone(f"{DOMAIN}.", private_zone=False)
         group = ec2.create_security_group(SECURITY_GROUP, "For the targets", vpc)
+        account.backend("secretsmanager").create_secret(
+            SECRET, "sample", None, None, None, None, None, [], False
+        )
         return Seed(vpc, subnets, instances, certificate.arn, zone.resource_id, group.id)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.resources.balancing.guards import OIDC
 from tests.support.driver import Driver
 from tests.support.traffic import TYPES, typed_spec
 from trimtab.sandbox.functions import Crash
@@ -51,6 +52,14 @@ def opened(port):
     }
     edge["target_groups"] = {"alb": {"port": 80, "targets": [{"load_balancer": "main"}]}}
     return spec | {"load_balancers": spec["load_balancers"] | {"edge": edge}}
+
+
+def guarded(**fields):
+    """Its listener is made closed, and opened once the rule with the sign-in is there."""
+    rule = {"paths": "/admin/*", "authenticate": OIDC, "forward": "web"}
+    listener = {"port": 80, "protocol": "HTTPS", "certificate": "*.example.com", "forward": "web"}
+    listener |= {"rules": [rule], "attributes": {"routing.http.response.server.enabled": False}}
+    return typed_spec("application", listeners=[listener | fields])
 
 
 def with_dns(interval=30, value="east.example.net"):
@@ -101,6 +110,8 @@ def _scenarios():
         yield f"create {name}", Scenario(None, first)
         yield f"update {name}", Scenario(first, second)
         yield f"destroy {name}", Scenario(first, None)
+    yield "create guards", Scenario(None, guarded())
+    yield "update guards", Scenario(guarded(), guarded(authenticate=OIDC, mutual_tls="passthrough"))
     first = with_certificate("a.example.com", "b.example.com")
     yield "request a certificate", Scenario(None, first)
     yield "change a certificate's names", Scenario(first, with_certificate("a.example.com", "c.example.com"))

@@ -55,8 +55,7 @@ def test_every_field_that_can_be_written_is_expressible_or_has_its_reason():
     specs = [spec_of(path) for path in (*EXPORTABLE, FILES / "refused.yaml")]
     graphs = [compile_spec(spec, OWNER, "us-east-1", Facts(), Intent())[0] for spec in specs]
     nodes = [node for graph in graphs for node in graph.nodes.values() if node.kind.startswith(KINDS)]
-    expressible = spelt([node.props for node in nodes])
-    expressible |= {f"Default{one}" for one in expressible if one.startswith("Actions.")}
+    expressible = {name.removeprefix("Default") for name in spelt([node.props for node in nodes])}
     excused = {name for names in (*SENT_BY_THE_KINDS.values(), *LEFT_OUT.values()) for name in names.split()}
     fields = {
         names
@@ -67,6 +66,8 @@ def test_every_field_that_can_be_written_is_expressible_or_has_its_reason():
     }
 
     assert {
-        names[-1] for names in fields if names[-1] not in expressible and excused.isdisjoint(names)
+        names[-1]
+        for names in fields
+        if names[-1].removeprefix("Default") not in expressible and excused.isdisjoint(names)
     } == set()
     assert excused <= {names[-1] for names in fields}

@@ -133,7 +133,7 @@ def test_a_named_web_acl_is_put_back_stays_when_dropped_and_goes_with_none(trimt
 
 def test_a_rotation_reaches_the_listener_by_its_event_and_no_value_is_recorded(trimtab):
     manager = trimtab.sandbox.client("secretsmanager")
-    manager.create_secret(Name="admin-oidc", SecretString="client-value-1\n")
+    manager.put_secret_value(SecretId="admin-oidc", SecretString="client-value-1\n")
     manager.create_secret(Name="origin", SecretString=json.dumps({"token": "Header-Value-1"}))
     origin = {"headers": {"X-Origin": ["public", {"secret": "origin", "key": "token"}]}, "forward": "web"}
     spec = secure_spec(origin, authenticate=OIDC)

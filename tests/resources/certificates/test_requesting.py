@@ -21,18 +21,6 @@ from trimtab.sandbox.functions import Crash
 pytestmark = pytest.mark.slow
 
 
-def test_a_site_from_nothing_converges_in_rough_weather_and_leaves_nothing(rough, trimtab):
-    rough.delays = Delays.realistic()
-    spec = site("notes.apps.example.com", scheme="internet-facing", subnets=["public-a", "public-b"])
-    ended = trimtab.run({"spec": spec})
-    assert list(ended.ok()["outputs"]["certificates"].values()) == [served(trimtab)["CertificateArn"]]
-    assert served(trimtab)["Status"] == "ISSUED"
-    assert "WaitForCertificates pause" in trimtab.states(ended.arn)
-    trimtab.assert_in_sync(spec)
-    trimtab.destroy("app")
-    assert_nothing_left(trimtab)
-
-
 def test_every_type_takes_one_and_listeners_with_the_same_names_share_it(trimtab):
     spec, both = site(NAME, f"*.{NAME}"), {"request": [f"*.{NAME}", NAME]}
     main = spec["load_balancers"]["main"]

@@ -1,5 +1,7 @@
 import json
 
+from trimtab.sandbox.seed import SECRET
+
 WEEK = 7 * 24 * 3600  # until the sandbox's maintenance window
 
 
@@ -174,7 +176,9 @@ class Databases:
                 for it in api.describe_db_cluster_parameter_groups()["DBClusterParameterGroups"]
             ],
             "secrets": [
-                it["Name"] for it in self.secrets.list_secrets()["SecretList"] if not it.get("DeletedDate")
+                it["Name"]
+                for it in self.secrets.list_secrets()["SecretList"]
+                if not it.get("DeletedDate") and it["Name"] != SECRET
             ],
             "security groups": [
                 it["GroupName"] for it in self.ec2.describe_security_groups()["SecurityGroups"]
