@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,12 +45,15 @@ def settings_in(template: Mapping[str, Any]) -> dict[str, Any]:
     passwords = [
         one for key, one in template["Resources"].items() if key.startswith("FunctionsReadPasswords")
     ]
+    readable = re.findall(r':secret:(.+?)(?:-\?{6})?"', json.dumps(passwords))
     return settings | {
         "resync_every": _interval(rates.get(f"{installation.machine('reconcile')}-schedule")),
         "sweep_every": _interval(rates.get(f"{installation.machine('janitor')}-schedule")),
         "alarm_topic": topics[0] if topics else None,
         "log_retention_days": every("Logs::LogGroup")[0]["RetentionInDays"],
-        "password_secrets": re.findall(r':secret:(.+?)(?:-\?{6})?"', json.dumps(passwords)),
+        "password_secrets": list(
+            (Counter(readable) - Counter(settings.get("listener_secrets", ()))).elements()
+        ),
         "python": function["Runtime"].removeprefix("python"),
         "architecture": function["Architectures"][0],
     }

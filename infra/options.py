@@ -58,7 +58,6 @@ class Options(Settings):
     alarm_topic: str | None = None
     log_retention_days: int = 30
     password_secrets: tuple[str, ...] = ()  # the secrets that a database may name
-    listener_secrets: tuple[str, ...] = ()  # those that a sign-in or a header condition may
     python: Literal["3.11", "3.12", "3.13", "3.14"] = "3.13"
     architecture: Literal["arm64", "x86_64"] = "arm64"
 

@@ -146,3 +146,10 @@ def test_an_endpoint_that_is_only_a_name_does_not_stop_the_others():
     first = f"{{name: api, dnsName: k.example.com, loadBalancer: {{{ZONE}}}}}"
     result = imported(f"apiEndpoints: [{first}, {{name: extra, dnsName: x.example.com}}]")
     assert (list(spec_of(result).load_balancers), result.lost) == (["api"], [])
+
+
+def test_the_older_way_to_say_private_keeps_the_api_off_the_internet():
+    result = imported(
+        "clusterName: c\nexternalDNSName: k.example.com\nrouteTableId: rtb-1\nmapPublicIPs: false"
+    )
+    assert spec_of(result).load_balancers["default"].scheme == "internal"

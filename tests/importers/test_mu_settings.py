@@ -112,3 +112,14 @@ def test_a_serverless_cluster_stays_serverless(scaling, expected):
     capacity = found["d"].serverless
     assert (capacity.min, capacity.max, capacity.pause_after) == expected
     assert found["d"].instance_class is None
+
+
+def test_neither_port_zero_nor_a_rule_for_some_ports_opens_the_rest():
+    ssh = "{lb_port: 22, lb_protocol: TCP, instance_port: 22, instance_protocol: TCP}"
+    result = imported(
+        f"loadbalancers: {{name: lb, classic: true, listeners: [{HTTP}, {ssh}],"
+        " ingress_rules: {port: 0, hosts: 0.0.0.0/0}}\n"
+        "servers: {name: web, ingress_rules: {port: 8080, lbs: lb}}"
+    )
+    lb = spec_of(result).load_balancers["lb"]
+    assert (lb.open, [lb.sources_of(listener) for listener in lb.listeners]) == ([], [[], []])

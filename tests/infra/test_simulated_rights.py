@@ -40,7 +40,6 @@ def denied(records):
     refusals = []
     for (settings, function), requests in callers.items():
         context = {k: ",".join(v) if isinstance(v, list) else v for k, v in json.loads(settings).items()}
-        context["listener_secrets"] = "*"
         if context["manage_databases"]:
             context["password_secrets"] = "*"
         verdicts = allowed(synthesise(**context), function, requests)

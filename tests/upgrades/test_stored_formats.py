@@ -23,7 +23,7 @@ def restore(trimtab, path):
         trimtab.sandbox.client("dynamodb").put_item(TableName="trimtab", Item=item)
 
 
-SINCE = "web_acl"  # a kind that every ALB has gained, and that holds nothing unless the spec asks
+SINCE = "web_acl"  # a kind that every load balancer has gained, and that holds nothing unless the spec asks
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from trimtab.compiler.builder import Builder
 from trimtab.compiler.certificates import expiries, look_up_certificate
+from trimtab.compiler.guards import add_web_acl
 from trimtab.compiler.targets import members
 from trimtab.model.graph import Props, present
 from trimtab.model.lookups import Fact
@@ -39,6 +40,7 @@ def add_classic_parts(builder: Builder, name: str, balancer: LoadBalancer) -> No
     endpoint = builder.endpoints[name]
     parent = endpoint.key if endpoint.owned else None
     policies: dict[str, Props] = {}
+    add_web_acl(builder, endpoint, balancer, f"load_balancers.{name}.waf")
 
     def policy(label: str, settings: Props) -> str:
         policy_name = builder.owner.name(f"{endpoint.key}/listeners", label, settings)

@@ -2,7 +2,7 @@
 
 from trimtab.compiler.builder import Builder, Endpoint
 from trimtab.model.graph import Props, present
-from trimtab.model.lookups import Freshness
+from trimtab.model.lookups import LISTENER_SECRET, Freshness
 from trimtab.model.options import Options
 from trimtab.model.routes import NO_SIGN_IN
 from trimtab.spec.guards import Authenticate, MutualTls, Session
@@ -10,10 +10,13 @@ from trimtab.spec.load_balancers import LoadBalancer
 
 
 def add_web_acl(builder: Builder, endpoint: Endpoint, balancer: LoadBalancer, path: str) -> tuple[str, ...]:
-    """Returns the keys that listeners wait for. Even with no `waf`, a replacement may have one to carry."""
-    if not (endpoint.owned and balancer.type == "application"):
+    """Returns the keys that listeners wait for. Even with no `waf`, an outgoing side may have one."""
+    if not endpoint.owned:
         return ()
-    key, props = f"{endpoint.key}/web-acl", {"ResourceArn": endpoint.id}
+    key, props = (
+        f"{endpoint.key}/web-acl",
+        {"ResourceArn": endpoint.id} if balancer.type == "application" else {},
+    )
     if waf := balancer.waf:
         props["WebACLArn"] = None if waf.lower() == "none" else builder.look("web_acl", waf, path)["id"]
     options = Options(serves=endpoint.key)
@@ -23,7 +26,7 @@ def add_web_acl(builder: Builder, endpoint: Endpoint, balancer: LoadBalancer, pa
 
 def secret(builder: Builder, name: str, key: str | None, path: str, use: str) -> Props:
     """Says where a value is. Every run asks again, so that a rotation is a change."""
-    fact = builder.look("listener_secret", name, path, f"{use} {key or ''}", Freshness.FOLLOWED)
+    fact = builder.look(LISTENER_SECRET, name, path, f"{use} {key or ''}", Freshness.FOLLOWED)
     return present(SecretId=fact["id"], JsonKey=key, VersionId=fact.get("version"))
 
 

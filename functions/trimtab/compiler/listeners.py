@@ -151,6 +151,8 @@ def _rule_options(
     return replace(
         _weighing(builder, endpoint, balancer, listener.rules),
         prune=_prunes(builder, endpoint),
+        falls_open=bool(listener.forward)
+        and not (listener.authenticate and not listener.authenticate.method),
         report_others=not listener.existing,
         first_priority=first if listener.existing else 0,
     )

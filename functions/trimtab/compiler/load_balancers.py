@@ -35,7 +35,7 @@ def add_load_balancers(builder: Builder) -> None:
         output = {"name": endpoint.name, "dns_name": endpoint.dns_name, "hosted_zone_id": endpoint.zone_id}
         output["dual_stack"] = endpoint.dual_stack
         if endpoint.owned:
-            add_ingress(builder, endpoint.key, _doors(balancer, path), balancer.scheme)
+            add_ingress(builder, endpoint.key, list(_doors(balancer, path)), balancer.scheme)
             output["security_group"] = endpoint.security_groups[0]
         if not balancer.dns_only:
             output |= _add_parts(builder, name, balancer)

@@ -1,6 +1,6 @@
 """Subnets, security groups and ingress, for load balancers and databases alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from trimtab.compiler.builder import Builder
@@ -58,7 +58,7 @@ def look_up_attached(
     return ids
 
 
-def add_ingress(builder: Builder, holder: str, doors: Iterable[Door], scheme: str | None = None) -> Ref:
+def add_ingress(builder: Builder, holder: str, doors: Sequence[Door], scheme: str | None = None) -> Ref:
     group = builder.nodes[f"{holder}/security-group"]
     vpc = group.props["VpcId"]
     admitted = {
@@ -76,12 +76,15 @@ def add_ingress(builder: Builder, holder: str, doors: Iterable[Door], scheme: st
         for (protocol, port), sources in admitted.items()
         for source in sources or nobody
     ]
+    named = (source.target_group for door in doors for source in door.sources if source.target_group)
+    labels = (label for name in named for label in holders_named(builder.spec.load_balancers, name))
+    behind = sorted({f"lb/{label.partition('/')[0]}" for label in labels})
     return builder.add(
         f"{holder}/ingress",
         "ingress",
         group.name,
         {"GroupId": Ref(group.key), "IpPermissions": permissions},
-        options=Options(vpc=vpc, serves=holder, scheme=scheme),
+        options=Options(vpc=vpc, serves=holder, scheme=scheme, behind=behind),
         parent=group.key,
         region=group.region,
     )

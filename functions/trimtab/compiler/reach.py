@@ -61,7 +61,7 @@ def _add_egress(builder: Builder, name: str, balancer: LoadBalancer) -> list[str
                     key = f"{endpoint.key}/to/{word}"
                     rules.append(_add_rule(builder, key, Ref(group.key), permission, True))
     key, props = f"{endpoint.key}/egress", {"GroupId": Ref(group.key), "IpPermissionsEgress": kept}
-    options = Options(vpc=endpoint.vpc)
+    options = Options(vpc=endpoint.vpc, behind=[endpoint.key])
     builder.add(key, "egress", group.name, props, options=options, parent=group.key)
     _put_after(builder, key, rules)
     return [key, *rules]

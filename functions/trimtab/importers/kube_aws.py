@@ -156,7 +156,7 @@ def _legacy_endpoint(top: Node) -> dict[str, Any]:
 
 
 def _managed(top: Node, balancer: Node, dns_name: Node, dns: dict[str, Any] | None) -> dict[str, Any]:
-    private = balancer["private"].flag()
+    private = balancer["private"].flag() or (_is_private_topology(top) and not balancer["subnets"].items())
     if not dns:
         dns_name.warn(f"{dns_name.text()} gets no record, as in kube-aws")
     balancer.warn(
@@ -185,6 +185,11 @@ def _managed(top: Node, balancer: Node, dns_name: Node, dns: dict[str, Any] | No
     }
 
 
+def _is_private_topology(top: Node) -> bool:
+    """The older way to make every subnet private, and the load balancer too unless it lists its own."""
+    return not top["mapPublicIPs"].flag(True) and bool(top["routeTableId"].text())
+
+
 def _sources(balancer: Node) -> list[str]:
     ranges = balancer["apiAccessAllowedSourceCIDRs"]
     if not ranges.written:  # a key with no value replaces the default, as an empty list does
@@ -210,7 +215,11 @@ def _subnets(top: Node, chosen: Node, private: bool) -> list[str]:
         if name.required() not in by_name and not is_variable(name.text()):
             name.refuse(f"there is no subnet {name.text()!r}", "name one of the top-level subnets")
         names.append(name.text())
-    names = names or [name for name, subnet in by_name.items() if subnet["private"].flag() == private]
+    names = names or [
+        name
+        for name, subnet in by_name.items()
+        if (subnet["private"].flag() or _is_private_topology(top)) == private
+    ]
     kind = "private" if private else "public"
     if not names:
         return [top.draft.variable(f"{kind}_subnet", f"a {kind} subnet of the cluster, by id or name")]

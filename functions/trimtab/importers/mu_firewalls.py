@@ -68,20 +68,26 @@ def _spelt_out(rule: Node, peer: Source) -> dict[str, str]:
 
 
 def opened(basket: Basket, balancer: Node, ports: list[Port]) -> list[str]:
-    """A variable for each security group in the file that admits the load balancer to one of `ports`."""
+    """A variable for each security group in the file that admits the load balancer to all of `ports`."""
     groups = []
     for section, key in _GUARDED.items():
         for entry in entries_of(basket.top[section]):
             node = Node(basket.draft, entry, (section,), entry.line)
             with suppress(SpecError):  # these sections are not imported, so what is in them stops nothing
-                if any(_admits(rule, balancer["name"].text(), ports) for rule in node[key].items()):
+                rules = [rule for rule in node[key].items() if _admits(rule, balancer["name"].text())]
+                covered = [any(_covers(rule, *port) for rule in rules) for port in ports]
+                if covered and all(covered):
                     groups.append(_security_group(basket, node["name"].required()))
+                elif any(covered):
+                    balancer.warn(
+                        f"{node['name'].text()} admits it to only some of its ports, so it is not in `open`"
+                    )
     return list(dict.fromkeys(groups))
 
 
-def _admits(rule: Node, balancer: str, ports: list[Port]) -> bool:
+def _admits(rule: Node, balancer: str) -> bool:
     named = any(it.text() == balancer for it in rule["lbs"].items())
-    return named and not _is_egress(rule) and any(_covers(rule, *port) for port in ports)
+    return named and not _is_egress(rule) and rule["ingress"].flag(True)
 
 
 def _is_egress(rule: Node) -> bool:
@@ -112,7 +118,7 @@ def _peers(basket: Basket, rule: Node) -> list[Source]:
 
 def _span(rule: Node) -> range | str:
     """A rule's ports, or the variable that gives them."""
-    span = rule["port_range"].text() or str(rule["port"].number() or "0-65535")
+    span = rule["port_range"].text() or ("0-65535" if (port := rule["port"].number()) is None else str(port))
     if is_variable(span):
         return span
     ends = [end.strip() for end in span.split("-")]

@@ -10,6 +10,7 @@ from trimtab.model.graph import known, unknown
 
 Fact = Mapping[str, Any]
 Answer = Fact | str  # a string says why there is no fact
+LISTENER_SECRET = "listener_secret"  # a kind of lookup that a setting has to allow
 MISSING: Fact = {"missing": True}
 
 

@@ -18,6 +18,7 @@ class Options:
     external_weights: list[int] = field(default_factory=list)  # which of its routes a blue/green tool weighs
     kept_routes: list[str] = field(default_factory=list)  # marks of the spec's routes to those groups
     expiries: dict[str, int] = field(default_factory=dict)  # of its certificates, by ARN; 0 if not known
+    falls_open: bool = False  # what its rules do not match is forwarded, and the spec gives that no sign-in
     report_others: bool = False
     first_priority: int = 0
     default: str | None = None  # the listener's own certificate
@@ -34,6 +35,7 @@ class Options:
 
     # What admits clients.
     serves: str = ""  # the key of what it admits them to, or routes for
+    behind: list[str] = field(default_factory=list)  # keys of load balancers whose old groups rely on it
     scheme: str | None = None
     sole_groups: bool = False  # security groups that others attached go
 

@@ -1,5 +1,7 @@
 """An installation's settings: CDK context, carried to the handlers in one environment variable."""
 
+from fnmatch import fnmatchcase
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from trimtab.model.durations import Duration
@@ -18,6 +20,7 @@ class Settings(BaseModel):
     spec_buckets: tuple[str, ...] = ()  # bucket names, or ANY
     auto_dns_domain: str = ""  # under which every load balancer and database gets a name
     auto_dns_zone: str = ""  # its zone's id, where the domain does not tell
+    listener_secrets: tuple[str, ...] = ()  # for sign-ins and headers: names, or their starts and then ANY
 
     allow_existing: bool = False
     allow_adopt: bool = False
@@ -43,3 +46,7 @@ class Settings(BaseModel):
 
     def allows_bucket(self, bucket: str) -> bool:
         return ANY in self.spec_buckets or bucket in self.spec_buckets
+
+    def allows_listener_secret(self, arn: str) -> bool:
+        name = arn.partition(":secret:")[2][:-7]  # less the suffix that Secrets Manager adds
+        return any(fnmatchcase(name, allowed) for allowed in self.listener_secrets)

@@ -75,6 +75,7 @@ class Work:
     diff: Diff = field(default_factory=Diff)
     predecessors: list["Work"] = field(default_factory=list)  # what it is replacing
     adopt: bool = False
+    closed: bool = False  # a route that is to be made turning every request away, until its overrides exist
     outgoing: list[Node] = field(default_factory=list)  # what is on its way out, and still relies on it
     warnings: list[str] = field(default_factory=list)
 

@@ -26,6 +26,7 @@ DEFAULT_SETTINGS = Settings(
     regions=("us-west-2", "eu-west-1"),
     zones=(ANY,),
     spec_buckets=(ANY,),
+    listener_secrets=(ANY,),
     allow_existing=True,
     allow_adopt=True,
     manage_databases=True,

@@ -11,6 +11,7 @@ from tests.resources.balancing.guards import (
     listener_of,
     secure_spec,
 )
+from tests.support.driver import small_spec
 from trimtab.resources.balancing.overlaps import covers, may_overlap
 
 LISTENER = "lb/main/listener/443"
@@ -220,3 +221,32 @@ def test_a_rule_that_was_ahead_of_a_guard_all_along_stays_where_it_is():
 def test_which_requests_two_rules_share(wide, narrow, meets, holds):
     rules = [{"Conditions": conditions(**one)} for one in (wide, narrow)]
     assert (may_overlap(*rules), may_overlap(*rules[::-1]), covers(*rules)) == (meets, meets, holds)
+
+
+@pytest.mark.parametrize("kind", ["network", "classic"])
+@pytest.mark.parametrize("guarded", [{"authenticate": JWT}, {"rules": [ADMIN | {"authenticate": JWT}]}])
+def test_another_type_of_load_balancer_sheds_no_sign_in(kind, guarded):
+    listener = {"port": 8443, "protocol": "TCP"} | ({"forward": "web"} if kind == "network" else {})
+    groups = {"web": {"port": 80, "protocol": "TCP"}} if kind == "network" else {}
+    wanted = small_spec(dns=False, type=kind, listeners=[listener], target_groups=groups)
+    assert "first remove it with `none`" in world_of(secure_spec(**guarded)).plan(wanted).refusal
+
+
+def test_an_open_rule_does_not_overtake_one_with_a_sign_in():
+    site = {"hosts": "app.example.com", "forward": "web"}
+    world = world_of(secure_spec(ADMIN), rule=THEIR_JWT)
+    assert "would lose it" in world.plan(secure_spec(site, ADMIN)).refusal
+    assert world.plan(secure_spec(ADMIN, site)).value.refusals == []
+    assert "opens access" in notes(world.plan(secure_spec(site | {"authenticate": "none"}, ADMIN)))[RULES]
+
+
+def test_nor_does_a_listener_that_starts_to_forward_take_its_place():
+    world = world_of(secure_spec(ADMIN, forward=None, fixed_response=404), rule=THEIR_JWT)
+    assert "would lose it" in world.plan(secure_spec()).refusal
+    assert world.plan(secure_spec(forward=None, fixed_response=404)).value.refusals == []
+
+
+def test_someone_elses_answer_for_every_request_is_no_guard():
+    world = with_their_rule(FORBIDDEN, priority=50_000)
+    world.held(RULES).raw.staying[0][0]["Conditions"] = conditions(paths=["/*"])
+    assert priorities(world.plan(secure_spec({"hosts": "a.example.com", "forward": "web"}))) == [10]

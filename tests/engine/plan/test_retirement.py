@@ -71,3 +71,11 @@ def test_a_plan_says_how_long_a_drain_has_left():
     (warning,) = world.plan(NEXT, now=NOW + 29).value.ledger.warnings
     assert warning.endswith("draining until 2027-01-15T08:00:30Z")
     assert world.plan(NEXT, now=NOW + 30).value.ledger.warnings == []
+
+
+def test_ingress_is_not_kept_for_a_listener_that_was_never_made():
+    listeners = [{"port": port, "forward": "web"} for port in (80, 81)]
+    world = World.of(small_spec(allow_from=["10.0.0.0/8"], listeners=listeners))
+    for key in ("lb/main/listener/81", "lb/main/listener/81/rules"):
+        del world.found[world.identity(key)]
+    assert world.plan(small_spec(allow_from=["10.0.0.0/8"])).actions == {"lb/main/ingress": "update"}

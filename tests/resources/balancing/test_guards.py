@@ -17,6 +17,7 @@ from tests.resources.balancing.guards import (
 )
 from tests.resources.balancing.helpers import PRIVATE, after_each_write, converge, main_of, refusal, spec_of
 from tests.support.proxy import Fault
+from trimtab.model.settings import Settings
 from trimtab.sandbox import dispatch
 from trimtab.sandbox.controls import Weather
 
@@ -262,3 +263,45 @@ def test_a_field_that_boto3_does_not_know_is_never_written_over(trimtab, monkeyp
     added["value"] = "true"
     assert "it has Vetting, which this release does not know" in refusal(trimtab, {"spec": spec})
     trimtab.assert_in_sync(secure_spec())
+
+
+def test_a_listener_that_is_deleted_while_a_rollout_is_stuck_comes_back_whole(trimtab):
+    spec = secure_spec(ADMIN | {"authenticate": JWT}) | {"timeouts": {"healthy": 5}}
+    trimtab.apply(spec)
+    main_of(spec)["target_groups"]["web"]["port"] = 9090
+    trimtab.sandbox.faults.unhealthy.add(9090)
+    trimtab.run({"spec": spec}).failed()
+    trimtab.elbv2.delete_listener(ListenerArn=live(trimtab)[0]["ListenerArn"])
+
+    def shape():
+        if not trimtab.listeners(trimtab.main()["arn"]):
+            return None
+        listener, rules = live(trimtab)
+        return listener["DefaultActions"][0]["Type"], "jwt-validation" in str(rules)
+
+    seen = after_each_write(trimtab, shape)
+    trimtab.run({"name": "app"}).failed()
+    assert seen[-1] == ("forward", True) and ("forward", False) not in seen
+
+
+def test_a_rule_with_a_sign_in_is_widened_before_an_open_one_is_added(trimtab):
+    guarded = ADMIN | {"authenticate": JWT}
+    trimtab.apply(secure_spec(guarded))
+    wider = secure_spec(guarded | {"paths": ["/admin/*", "/ops/*"]}, {"paths": "/*", "forward": "web"})
+    trimtab.proxy.reset()
+    assert converge(trimtab, wider)["writes"] == ["ModifyRule", "CreateRule"]
+
+
+def test_a_web_acl_does_not_go_with_a_change_of_type(trimtab):
+    arn = converge(trimtab, secure_spec())["arn"]
+    trimtab.sandbox.client("wafv2").associate_web_acl(
+        WebACLArn=web_acl(trimtab.sandbox, "a"), ResourceArn=arn
+    )
+    classic = spec_of(type="classic", subnets=PRIVATE, listeners=[{"port": 80, "protocol": "TCP"}])
+    assert "only an ALB can" in refusal(trimtab, {"spec": classic})
+
+
+def test_a_databases_password_is_no_secret_for_a_listener(trimtab):
+    trimtab.sandbox.install(Settings(listener_secrets=("cdn/*",)))
+    rule = {"headers": {"X-Origin": {"secret": "admin-oidc"}}, "forward": "web"}
+    assert "`listener_secrets`" in refusal(trimtab, {"spec": secure_spec(rule)})

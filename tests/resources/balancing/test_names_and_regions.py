@@ -54,6 +54,7 @@ GOLDEN = {
     "network": {
         "lb/api/security-group": "cluster-api-api-d153a4454e",
         "lb/api": "cluster-api-api-c44df84de1",
+        "lb/api/web-acl": "cluster-api-api-c44df84de1",
         "lb/api/ingress": "cluster-api-api-d153a4454e",
         "lb/api/group/controllers": "cluster-api-controlle-63faf50165",
         "lb/api/group/controllers/targets": "cluster-api-controlle-63faf50165",
@@ -62,6 +63,7 @@ GOLDEN = {
     "classic": {
         "lb/shop/security-group": "legacy-shop-5a326f1e0d",
         "lb/shop": "legacy-shop-07de865ee5",
+        "lb/shop/web-acl": "legacy-shop-07de865ee5",
         "lb/shop/ingress": "legacy-shop-5a326f1e0d",
         "lb/shop/listeners": "legacy-shop-07de865ee5",
         "lb/shop/instances": "legacy-shop-07de865ee5",

@@ -182,3 +182,27 @@ def test_each_port_and_a_database_admit_their_own_sources(trimtab):
     assert lists == {(81, offices), (82, offices)}
     (its,) = [group for group, one in held.items() if one["Description"].endswith("db/db")]
     assert ingress(trimtab, its) == {("tcp", 5432, trimtab.seed.security_group), ("tcp", 5432, workers)}
+
+
+@slow
+def test_the_old_targets_keep_their_way_in_and_their_database_until_they_go(trimtab, servers):
+    orders = {
+        "databases": {"orders": database(allow_from=[{"target_group": "web"}])},
+        "timeouts": {"healthy": 5},
+    }
+    trimtab.apply(typed_spec("application", OPEN) | orders)
+    ours, green = trimtab.main()["security_group"], their_group(trimtab, "green")
+    (held,) = trimtab.sandbox.client("rds").describe_db_instances()["DBInstances"]
+    stores = held["VpcSecurityGroups"][0]["VpcSecurityGroupId"]
+    spec = typed_spec("application", {"open": ["green"], "port": 9090}) | orders
+    main_of(spec)["egress"] = []
+    trimtab.run({"spec": spec}).failed()
+    assert {source for *_, source in ingress(trimtab, stores)} == {servers, green}
+    assert (None, "0.0.0.0/0") in egress(trimtab, ours)
+
+    trimtab.ec2.modify_instance_attribute(InstanceId=trimtab.seed.instances["app-1"], Groups=[green])
+    trimtab.apply(spec)
+    assert ({source for *_, source in ingress(trimtab, stores)}, egress(trimtab, ours)) == (
+        {green},
+        {(9090, green)},
+    )

@@ -9,7 +9,7 @@ from trimtab.engine.observe.looking import by_kind, kind_of, observe
 from trimtab.engine.plan.planning import conflict_of
 from trimtab.engine.plan.scheduling import due, is_held_back
 from trimtab.engine.plan.upkeep import standing_work
-from trimtab.model.entries import Deferred
+from trimtab.model.entries import Deferred, Entry
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import known
 from trimtab.model.stages import Stage
@@ -31,6 +31,8 @@ def write_stage(step: Effort, stage: Stage) -> None:
         tried.update(node.key for node in nodes)
         works = [step.board.work(node) for node in nodes]
         observe(step.scope(), [*works, *(old for work in works for old in work.predecessors)])
+        for work in works:
+            work.closed = not work.found and is_held_back(step.board, work.entry)
         writable = [work for work in works if _prepare(step, work)]
         if writable:
             step.save()  # intent first: whatever a crash leaves behind, the ledger knows where to look
@@ -40,16 +42,28 @@ def write_stage(step: Effort, stage: Stage) -> None:
 
 def keep_up(step: Effort, identities: list[str]) -> None:
     """Mends what still serves. The rollout is its way out, so a failure here is only a warning."""
-    ledger = step.board.ledger
-    for entry in (ledger.entries[identity] for identity in identities):
-        work = standing_work(step.board, entry)
-        observe(step.scope(), [work])
+    ledger, closed = step.board.ledger, []
+    holders = {ledger.entries[identity].parent for identity in identities}
+
+    def mend(entry: Entry, work: Work) -> None:
         if _prepare(step, work):
             step.save()
             _write(step, *by_kind(step.scope(), [work])[0])
         entry.outputs, entry.handles, entry.parts = work.entry.outputs, work.entry.handles, work.entry.parts
         if not entry.pending:  # or else its claims are the rollout's as well
             entry.claims, entry.standing = work.entry.claims, work.entry.standing or entry.standing
+
+    for identity in identities:
+        work = standing_work(step.board, entry := ledger.entries[identity])
+        observe(step.scope(), [work])
+        work.closed = identity in holders and step.board.plays(work.node, Role.ROUTES)
+        if work.closed:
+            closed.append((entry, work))
+        if not (work.closed and work.found):
+            mend(entry, work)
+    for entry, work in closed if not (step.faults or step.waiting) else ():
+        work.closed = False
+        mend(entry, work)
     for trouble in [*step.faults, *step.waiting.values()]:
         ledger.warn(trouble)
 
@@ -110,7 +124,7 @@ def _write(step: Effort, kind: Resource, scope: Scope, works: list[Work]) -> Non
     released = {work.node.key for work in works if step.board.is_released(work.node)}
     verbs = {work.node.key: "updated" if work.entry.outputs else "created" for work in works}
 
-    closed = {work.node.key for work in works if not work.found and is_held_back(step.board, work.entry)}
+    closed = {work.node.key for work in works if work.closed}
 
     def begin(work: Work) -> None:
         if work.node.key in released:

@@ -82,21 +82,24 @@ class Board:
 
     def outgoing(self, node: Node) -> list[Node]:
         """The old side of what the node serves: what that replaces, or the routes that it drops."""
-        if not node.options.serves:
+        options = node.options
+        if not (options.serves or options.behind):
             return []
-        holder = self.goal.nodes[node.options.serves]
+        holder, behind = self.goal.nodes.get(options.serves), tuple(f"{key}/" for key in options.behind)
         return [
             entry.node
             for entry in self.surplus()
-            if entry.node.key == holder.key
-            or (self.plays(node, Role.GUARDS) and self._is_dropped(entry.node, holder))
-            or (entry.parent == holder.identity and self.plays(entry.node, Role.ROUTES))
+            if (holder and self._precedes(entry, holder, node))
+            or (self.plays(entry.node, Role.RECEIVES) and entry.node.key.startswith(behind))
         ]
 
-    def _is_dropped(self, node: Node, holder: Node) -> bool:
-        """Whether the holder, being new, may be that node under another key."""
-        is_gone = self.plays(node, Role.TAKES_TRAFFIC) and node.key not in self.goal.nodes
-        return is_gone and not self.entry(holder).proven
+    def _precedes(self, entry: Entry, holder: Node, node: Node) -> bool:
+        if entry.node.key == holder.key:
+            return True
+        if self.plays(node, Role.GUARDS):  # a holder that is new may be that one, under another key
+            is_dropped = self.plays(entry.node, Role.TAKES_TRAFFIC) and entry.node.key not in self.goal.nodes
+            return is_dropped and not self.entry(holder).proven
+        return entry.parent == holder.identity and self.plays(entry.node, Role.ROUTES)
 
     def note_zone(self, node: Node) -> None:
         published = self.kind(node).publication(node)

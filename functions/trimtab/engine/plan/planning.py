@@ -1,6 +1,7 @@
 """Compares the whole graph with a survey, and notes in the next ledger what each stage has to do."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
@@ -35,9 +36,13 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
             board.fail(work.node, f"traffic stays where it is, since {refusals[0]}", blocked=True)
     upkeep = {entry.node.identity: change for entry, change in plan_upkeep(board, works, surplus)}
     wanted = {node.identity for node in board.nodes.values()}
-    for work in surplus:
-        if not (work.found or work.entry.written_at or work.node.identity in {*wanted, *upkeep}):
-            del board.ledger.entries[work.node.identity]
+    absent = {w.node.identity for w in surplus if not (w.found or w.entry.written_at)} - {*wanted, *upkeep}
+    if any(node.identity in absent for work in works.values() for node in work.outgoing):
+        # Something was kept for its sake, and no retirement will come to let that go.
+        entries = {identity: entry for identity, entry in ledger.entries.items() if identity not in absent}
+        return plan(graph, replace(ledger, entries=entries), survey, now)
+    for identity in absent:
+        del board.ledger.entries[identity]
     changes += [*upkeep.values(), *_changed_settings(graph)]
     return Plan(graph.intent, changes, refusals, board.ledger, list(upkeep))
 

@@ -4,6 +4,7 @@ from trimtab.engine.compiling import Compiled
 from trimtab.engine.context import Context
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Ref
+from trimtab.model.lookups import LISTENER_SECRET
 from trimtab.resources.registry import KINDS
 
 
@@ -50,6 +51,13 @@ def check_grants(context: Context, compiled: Compiled) -> None:
         f"zones.{name}: this installation may not change that domain; add it to the `zones` setting"
         for name in spec.zones
         if not settings.allows_zone("", name)
+    ]
+    # The roles can read the databases' passwords too, and a rule's header is there for anyone to describe.
+    problems += [
+        f"{lookup.path}: that secret is not for listeners; add it to the `listener_secrets` setting"
+        for lookup in compiled.lookups
+        if lookup.kind == LISTENER_SECRET
+        and not settings.allows_listener_secret(compiled.intent.facts[lookup.key]["id"])
     ]
     if problems:
         raise BadInput("\n".join(problems))

@@ -10,6 +10,8 @@ from trimtab.model.stages import Stage
 from trimtab.resources.balancing.certificates import CERTIFICATE_REFUSALS
 from trimtab.resources.balancing.classic_load_balancer import describe_classic
 from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
+from trimtab.resources.balancing.mutual_tls import MUTUAL_TLS
+from trimtab.resources.balancing.sign_in import FIRST_REMOVE_IT, RULES_SIGN_IN, SIGN_IN
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Teardown, Work
@@ -53,6 +55,11 @@ class ClassicListeners(Resource):
             "port": [str(port) for port in _by_port(work.node.props)],
             "policy": work.node.props["Policies"],
         }
+
+    def unguarded(self, work: Work) -> Mapping[str, str]:
+        return (
+            {} if work.entry.proven else dict.fromkeys((SIGN_IN, RULES_SIGN_IN, MUTUAL_TLS), FIRST_REMOVE_IT)
+        )
 
     def diff(self, work: Work) -> Diff:
         held, wanted, diff = _by_port(work.held.props), _by_port(work.node.props), Diff()

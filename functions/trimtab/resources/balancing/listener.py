@@ -29,7 +29,15 @@ from trimtab.resources.balancing.routing import (
     with_outside_weights,
 )
 from trimtab.resources.balancing.rules import describe_rules
-from trimtab.resources.balancing.sign_in import SAY_SO, SIGN_IN, Actions, not_understood, unfamiliar
+from trimtab.resources.balancing.sign_in import (
+    FIRST_REMOVE_IT,
+    RULES_SIGN_IN,
+    SAY_SO,
+    SIGN_IN,
+    Actions,
+    not_understood,
+    unfamiliar,
+)
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
 from trimtab.resources.repeats import deleting
@@ -38,7 +46,8 @@ from trimtab.resources.tagging import ELBV2_TAGS, tag_list
 from trimtab.unmodelled import unmodelled
 
 _SETTINGS = ("Protocol", "Certificates", "SslPolicy", "AlpnPolicy")
-_CLOSED = [{"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "503"}}]
+_NOT_YET = {"StatusCode": "503", "ContentType": "text/plain", "MessageBody": "Trimtab is setting this up"}
+_CLOSED = [{"Type": "fixed-response", "FixedResponseConfig": _NOT_YET}]
 _HOW_TO_SAY = {SIGN_IN: SAY_SO, MUTUAL_TLS: "give it `mutual_tls`, or `mutual_tls: none` to go without"}
 
 
@@ -98,7 +107,12 @@ class Listener(Resource):
         actions = wanted.actions
         diff.compare(held, pick(work.node.props, *_SETTINGS))
         if actions.differ(bool(work.node.options.external_weights)):
-            diff.add("DefaultActions", plain_actions(actions.held), plain_actions(actions.wanted))
+            before = plain_actions(actions.held)
+            diff.add(
+                "DefaultActions",
+                None if before == plain_actions(_CLOSED) else before,
+                plain_actions(actions.wanted),
+            )
             diff.sources = receivers(actions.held)
             diff.destinations = receivers(actions.wanted) - diff.sources
         if actions.new_secret:
@@ -114,7 +128,7 @@ class Listener(Resource):
         return diff
 
     def create(self, scope: Scope, work: Work) -> Found:
-        """One with gates answers 503 until they are in place."""
+
         request = pick(work.node.props, "LoadBalancerArn", "Port", *_SETTINGS)
         wanted = _Wanted.of(work, _inherited(scope, work), _mirrored(scope, work))
         if wanted.obstacle:
@@ -124,7 +138,7 @@ class Listener(Resource):
         if mutual_tls.is_on(wanted.mutual):
             request[mutual_tls.FIELD] = wanted.mutual
         actions = wanted.actions.wanted
-        request["DefaultActions"] = _CLOSED if work.entry.gates else actions
+        request["DefaultActions"] = _CLOSED if work.closed else actions
         reply = secrets.send(scope, scope.aws.elbv2.create_listener, request | {"Tags": tag_list(work.tags)})
         found = _found({**reply["Listeners"][0], **request})
         found.props["Attributes"], found.raw = {}, _Seen(written=actions)
@@ -207,7 +221,9 @@ class _Wanted:
     def unguarded(self) -> dict[str, str]:
         only_redirects = self.props["DefaultActions"][-1]["Type"] == "redirect"
         asks_nothing = not (only_redirects or mutual_tls.FIELD in self.props or MUTUAL_TLS in self.guards)
-        return pick(_HOW_TO_SAY, *[SIGN_IN] * self.actions.is_open, *[MUTUAL_TLS] * asks_nothing)
+        lacking = pick(_HOW_TO_SAY, *[SIGN_IN] * self.actions.is_open, *[MUTUAL_TLS] * asks_nothing)
+        is_http = self.props["Protocol"] in ("HTTP", "HTTPS")
+        return lacking if is_http else lacking | dict.fromkeys((SIGN_IN, RULES_SIGN_IN), FIRST_REMOVE_IT)
 
     @property
     def opens(self) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Any
 from trimtab.model.changes import Diff
 from trimtab.resources.balancing.overlaps import covers, may_overlap
 from trimtab.resources.balancing.routing import sign_ins, weights
-from trimtab.resources.balancing.rule_pairs import Pair, keeps_out, mark, matched
-from trimtab.resources.balancing.sign_in import SAY_SO, SIGN_IN, unfamiliar
+from trimtab.resources.balancing.rule_pairs import Pair, keeps_out, mark, matched, priority_of
+from trimtab.resources.balancing.sign_in import RULES_SIGN_IN, SAY_SO, SIGN_IN, unfamiliar
 from trimtab.resources.kind import Work
 
 # Claims, each with the mark of a rule.
@@ -25,7 +25,8 @@ def guard_claims(pairs: Sequence[Pair]) -> dict[str, list[str]]:
 def held_guards(work: Work) -> set[str]:
     """One that the spec never mentioned may belong anywhere on another listener."""
     guarded = [rule for rule in work.held.props["Rules"] if sign_ins(rule["Actions"])]
-    return {_named(rule) if mark(rule) in work.claimed(STATED) else SIGN_IN for rule in guarded}
+    names = {_named(rule) if mark(rule) in work.claimed(STATED) else SIGN_IN for rule in guarded}
+    return names and names | {RULES_SIGN_IN}
 
 
 def lacking_guards(pairs: Sequence[Pair]) -> dict[str, str]:
@@ -37,7 +38,7 @@ def diff_guards(diff: Diff, work: Work, pairs: Sequence[Pair]) -> None:
     defaults = (one.held.raw.default for one in (work, *work.predecessors))
     default: list[Any] = next(filter(None, defaults), [])
     for pair in pairs:
-        rule, before = matched(pair.wanted), pair.held or pair.replaced
+        rule, before = matched(pair.wanted), pair.before
         diff.opens += [f"{rule} loses its sign-in"] * pair.actions.opens
         diff.turns_away |= pair.actions.closes
         diff.notes += [f"{rule} has a sign-in that is not in the spec, and that stays"] * bool(
@@ -57,7 +58,7 @@ def diff_guards(diff: Diff, work: Work, pairs: Sequence[Pair]) -> None:
                 diff.notes.append(f"{rule} does not get the sign-in of the listener's own action")
     for rule, is_asked in _uncovered(work, pairs, default):
         if is_asked:
-            diff.opens.append(f"{matched(rule)} is no longer behind a sign-in")
+            diff.opens.append(f"{matched(rule)} can be reached with no sign-in")
         else:
             diff.refusal = (
                 f"{matched(rule)} has a sign-in that is not in the spec, and would lose it; in an apply"
@@ -72,7 +73,8 @@ def diff_guards(diff: Diff, work: Work, pairs: Sequence[Pair]) -> None:
 
 def _uncovered(work: Work, pairs: Sequence[Pair], default: list[Any]) -> Iterator[tuple[Any, bool]]:
     """Rules with a sign-in whose requests would reach a forward with none, and whether that is asked."""
-    falls_open = bool(weights(default)) and not sign_ins(default)
+    forwards = work.node.options.falls_open if work.node.parent else bool(weights(default))
+    falls_open = forwards and not sign_ins(default)
     unguarded = [p.wanted for p in pairs if weights(p.actions.wanted) and not sign_ins(p.actions.wanted)]
     for holder in (work, *work.predecessors):
         for rule in (one for one in holder.held.props["Rules"] if sign_ins(one["Actions"])):
@@ -81,6 +83,17 @@ def _uncovered(work: Work, pairs: Sequence[Pair], default: list[Any]) -> Iterato
                 falls_open or any(may_overlap(rule, one) for one in unguarded)
             ):
                 yield rule, mark(rule) in holder.claimed(STATED)
+    for guarded in (pair for pair in pairs if pair.before and sign_ins(pair.before["Actions"])):
+        for pair in (one for one in pairs if one.wanted in unguarded and _overtakes(one, guarded)):
+            yield guarded.before, guarded.actions.is_stated or pair.actions.is_stated
+
+
+def _overtakes(pair: Pair, guarded: Pair) -> bool:
+    if not (sign_ins(guarded.actions.wanted) and pair.priority < guarded.priority):
+        return False
+    was_ahead = pair.before and priority_of(pair.before) < priority_of(guarded.before)
+    stood = covers(pair.before, pair.wanted) if was_ahead else pair.is_lost
+    return not stood and may_overlap(pair.wanted, guarded.wanted)
 
 
 def _named(rule: Any) -> str:

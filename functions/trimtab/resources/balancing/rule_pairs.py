@@ -48,6 +48,15 @@ class Pair:
     priority: int = 0
 
     @property
+    def before(self) -> Any:
+        return self.held or self.replaced
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it was in place, and someone has deleted it."""
+        return bool(self.actions.in_place) and not self.before
+
+    @property
     def moves(self) -> bool:
         return bool(self.held) and priority_of(self.held) != self.priority
 
@@ -75,7 +84,7 @@ class Pair:
     @property
     def obstacle(self) -> str | None:
         """Why it cannot be written without loss."""
-        before, parts = self.held or self.replaced or {}, self.changes if self.held else self.request
+        before, parts = self.before or {}, self.changes if self.held else self.request
         names = _unfamiliar_conditions(before.get("Conditions", [])) * ("Conditions" in parts)
         if parts.keys() & {"Transforms", "ResetTransforms"}:
             transforms = before.get("Transforms", [])
@@ -152,7 +161,9 @@ def _prioritise(work: Work, pairs: list[Pair], taken: set[int]) -> None:
     """A priority that we choose never takes a rule ahead of someone else's that keeps its requests out."""
     given = [pair.wanted.get("Priority") for pair in pairs]
     current = [priority_of(pair.held) if pair.held else None for pair in pairs]
-    guards = [one for one in work.held.raw.staying if keeps_out(one[0]) and not work.node.options.staged_for]
+    guards = [
+        one for one in work.held.raw.staying if _is_a_guard(one[0]) and not work.node.options.staged_for
+    ]
     while True:
         priorities = assign_priorities(given, current, taken, work.node.options.first_priority)
         for pair, priority in zip(pairs, priorities, strict=True):
@@ -186,6 +197,8 @@ def _gets_around(pair: Pair, guard: Any, owner: Owner | None) -> bool:
     was_ahead = bool(pair.held) and priority_of(pair.held) < priority_of(guard)
     if was_ahead and is_ahead and covers(pair.held, pair.wanted):
         return False
+    if pair.is_lost and covers(guard, pair.wanted):  # it can only have served from ahead
+        return False
     is_as_it_was = bool(pair.held) and not was_ahead and same_conditions(pair.held, pair.wanted)
     if (was_ahead and may_overlap(pair.held, guard)) or (covers(guard, pair.wanted) and not is_as_it_was):
         raise Blocked(
@@ -196,8 +209,17 @@ def _gets_around(pair: Pair, guard: Any, owner: Owner | None) -> bool:
 
 
 def keeps_out(rule: Any) -> bool:
-    status = in_order(rule["Actions"])[-1].get("FixedResponseConfig", {}).get("StatusCode", "2")
-    return bool(sign_ins(rule["Actions"])) or not status.startswith("2")
+    return bool(sign_ins(rule["Actions"])) or not _status(rule).startswith("2")
+
+
+def _is_a_guard(rule: Any) -> bool:
+    """An answer for every request, or a 404 for whole hosts, only stands in for the listener's own."""
+    hosts = [one for one in rule["Conditions"] if one["Field"] == "host-header" and _status(rule) == "404"]
+    return keeps_out(rule) and (bool(sign_ins(rule["Actions"])) or not covers(rule, {"Conditions": hosts}))
+
+
+def _status(rule: Any) -> str:
+    return str(in_order(rule["Actions"])[-1].get("FixedResponseConfig", {}).get("StatusCode", "200"))
 
 
 def _refuse_clash(rule: Props, held: Any, others: Others) -> None:

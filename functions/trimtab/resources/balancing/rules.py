@@ -14,7 +14,7 @@ from trimtab.model.routes import plain_conditions
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import secrets
 from trimtab.resources.balancing.outside_weights import dropped_forwards
-from trimtab.resources.balancing.overlaps import clash, same_conditions
+from trimtab.resources.balancing.overlaps import clash, covers, same_conditions
 from trimtab.resources.balancing.routing import plain_actions, receivers
 from trimtab.resources.balancing.rule_guards import diff_guards, guard_claims, held_guards, lacking_guards
 from trimtab.resources.balancing.rule_pairs import (
@@ -188,7 +188,13 @@ class Rules(Resource):
                 concurrently(write, [pair for pair in some if pair.shields == is_shield])
 
         changed = [pair for pair in pairs if pair.held and pair.changes]
-        closing = [pair for pair in changed if pair.actions.closes and "Conditions" not in pair.changes]
+        closing = [
+            pair
+            for pair in changed
+            if pair.shields
+            and covers(pair.wanted, pair.held)
+            and (pair.actions.closes or "Actions" not in pair.changes)
+        ]
         changed = [pair for pair in changed if pair not in closing]
         concurrently(write, closing)
 

@@ -17,6 +17,8 @@ from trimtab.resources.balancing.routing import (
 from trimtab.unmodelled import unmodelled
 
 SIGN_IN = "a sign-in"
+RULES_SIGN_IN = "a rule with a sign-in"
+FIRST_REMOVE_IT = "to go without, first remove it with `none`, in an apply of its own"
 SAY_SO = "give it `authenticate`, or `authenticate: none` to go without"
 
 

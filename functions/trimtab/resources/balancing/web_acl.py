@@ -12,6 +12,7 @@ from trimtab.model.graph import Node, known
 from trimtab.model.lookups import Answer, Lookup
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.load_balancer import describe_load_balancer
+from trimtab.resources.balancing.sign_in import FIRST_REMOVE_IT
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Role, Teardown, Work
 
@@ -45,7 +46,9 @@ class WebAcl(Resource):
                 diff.add(_ACL, None if held else min(outgoing.values()), None)
         elif outgoing and not held:
             acl = outgoing.get(work.node.options.serves)
-            if acl and acl.split(":")[3] == work.node.region:
+            if "ResourceArn" not in work.node.props:
+                diff.refusal = f"{min(outgoing)} has a web ACL, and only an ALB can; {FIRST_REMOVE_IT}"
+            elif acl and acl.split(":")[3] == work.node.region:
                 diff.add(_ACL, None, acl)
                 diff.notes.append("the old side's web ACL is not in the spec, and is carried across")
             else:

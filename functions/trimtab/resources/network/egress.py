@@ -37,7 +37,9 @@ class Egress(Resource):
 
     def diff(self, work: Work) -> Diff:
         diff, held = Diff(), work.held.raw
-        diff.compare_sets("Allow", held & _DEFAULTS.keys(), rules_by_key(work.node.props[OUTWARD], "to"))
+        wanted = rules_by_key(work.node.props[OUTWARD], "to").keys()
+        # A group on its way out may be reached by nothing else.
+        diff.compare_sets("Allow", held & (wanted if work.outgoing else _DEFAULTS.keys()), wanted)
         if foreign := sorted(held - _DEFAULTS.keys()):
             diff.notes.append(f"rules that others added stay: {', '.join(foreign)}")
         return diff

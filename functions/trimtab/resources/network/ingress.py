@@ -74,9 +74,13 @@ class Ingress(Resource):
 
 
 def _still_needed(work: Work) -> set[str]:
-    """Our rules that an outgoing load balancer, or an outgoing listener's port, is served through."""
-    ports = [node.props.get("Port") for node in work.outgoing]
-    return {rule for rule in work.claimed("rule") if any(not port or f"/{port} " in rule for port in ports)}
+    """Our rules that serve an outgoing load balancer or listener, or may admit outgoing targets."""
+
+    def sign(node: Node) -> str:
+        port = node.props.get("Port")
+        return " from sg-" if node.kind == "target_group" else f"/{port} " if port else ""
+
+    return {rule for rule in work.claimed("rule") if any(sign(node) in rule for node in work.outgoing)}
 
 
 def _shut(work: Work) -> set[str]:
