@@ -1,16 +1,18 @@
 """From an intent to its graph: compile, look up what was asked for, and compile again."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from trimtab.engine import followers
 from trimtab.engine.context import Context
+from trimtab.engine.plan.values import Goal
 from trimtab.model.errors import BadInput, Blocked
 from trimtab.model.graph import Graph
 from trimtab.model.lookups import MISSING, Answer, Facts, Freshness, Lookup
 from trimtab.model.ownership import Owner
 from trimtab.model.revisions import Intent
+from trimtab.model.unstated import Path
 from trimtab.resources.lookups import look_up
 
 if TYPE_CHECKING:
@@ -24,6 +26,18 @@ class Compiled:
     graph: Graph
     lookups: list[Lookup]
     warnings: tuple[str, ...] = ()  # about the request, and not its spec
+    unstated: dict[str, list[Path]] = field(default_factory=dict)
+
+    def goal(self, context: Context, name: str, **terms: Any) -> Goal:
+        return Goal(
+            **vars(self.graph),
+            owner=Owner(context.installation.name, name),
+            intent=self.intent,
+            unstated=self.unstated,
+            settings=self.spec.settings if self.spec else {},
+            former_installations=context.settings.former_installations,
+            **terms,
+        )
 
 
 def compile_intent(
@@ -38,6 +52,7 @@ def compile_intent(
         return Compiled(intent, None, Graph(), [])
     # Imported late: most sweeps compile nothing, and these are a tenth of a cold start.
     from trimtab.compiler.compile import compile_spec
+    from trimtab.compiler.inherited import inherit
 
     spec = stored_spec(intent.spec)
     owner = Owner(context.installation.name, name)
@@ -64,7 +79,8 @@ def compile_intent(
     if problems := [*errors.values(), *refusals]:
         raise BadInput("\n".join(problems))
     needed = {key: facts.answers[key] for key in facts.asked}
-    return Compiled(replace(intent, facts=needed), spec, graph, list(facts.asked.values()))
+    graph, unstated = inherit(spec, graph, intent.inherited)
+    return Compiled(replace(intent, facts=needed), spec, graph, list(facts.asked.values()), unstated=unstated)
 
 
 def stored_spec(data: dict[str, Any] | None) -> "Spec":

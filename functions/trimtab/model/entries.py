@@ -87,6 +87,7 @@ class Entry:
     token: str | None = None  # the kind's note on its last write, such as AWS's id for the change
     phase: Phase = field(default_factory=Written)
     standing: Props | None = None  # its props when they were last in place
+    kept: Props = field(default_factory=dict)  # what AWS last held where the spec is silent; see `Unstated`
     unknown: Props = unknown_keys()
 
     @property
@@ -168,6 +169,8 @@ class Entry:
         # Among the options, where every release takes any key; and only if the rest does not imply it.
         if self.standing != (self.node.props if isinstance(phase, Settled) else None):
             options["standing"] = self.standing
+        if self.kept:
+            options["kept"] = self.kept
         flags = {
             "pending": self.pending,
             "deferred": isinstance(phase, Deferred),
@@ -179,9 +182,8 @@ class Entry:
             "unused_since": self.unused_since,
             "deleting": isinstance(phase, Deleting),
         }
-        facts = {
-            name: value for name, value in vars(self).items() if name not in ("phase", "standing", "unknown")
-        }
+        elsewhere = ("phase", "standing", "kept", "unknown")
+        facts = {name: value for name, value in vars(self).items() if name not in elsewhere}
         return self.unknown | facts | flags | {"node": unknown | vars(self.node) | {"options": options}}
 
     @classmethod
@@ -190,9 +192,10 @@ class Entry:
         node = load(Node, raw, after=tuple(raw["after"]), options=load(Options, raw["options"]))
         options = unread(Options, raw["options"])
         standing = options.pop("standing", node.props if data["settled"] and not data["pending"] else None)
+        kept = options.pop("kept", {})
         # Kept here, since each plan compiles the node afresh.
         unknown = unread(cls, data) | {"node": unread(Node, raw) | {"options": options}}
-        return load(cls, data, node=node, phase=_phase(data), standing=standing, unknown=unknown)
+        return load(cls, data, node=node, phase=_phase(data), standing=standing, kept=kept, unknown=unknown)
 
 
 def _phase(flags: Mapping[str, Any]) -> Phase:

@@ -1,12 +1,15 @@
 """What a deployment was asked to be. Stored formats."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from trimtab.model.errors import BadInput
-from trimtab.model.names import digest, parts_stem
+from trimtab.model.names import digest
 from trimtab.model.stored import dump, load, unknown_keys
+
+ALL = "all"  # in place of a resource's key
 
 _REQUESTS_KEPT = 30
 _TARGETS_KEPT = 100
@@ -24,15 +27,20 @@ class Intent:
     deregistered: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     adopt: list[str] = field(default_factory=list)  # keys to take over
     released: list[str] = field(default_factory=list)  # keys that are no longer ours
+    # Keys of the nodes that were there when adopted. What the spec does not state of them stays as it is.
+    inherited: list[str] = field(default_factory=list)
     unknown: dict[str, Any] = unknown_keys()
 
     def destroyed(self) -> "Intent":
         """Its tombstone. Until that has been carried out, a new spec may still want the targets."""
-        return Intent(registered=self.registered, deregistered=self.deregistered, released=self.released)
+        return replace(self, spec=None, facts={}, adopt=[], unknown={})
 
     @cached_property
     def digest(self) -> str:
-        return digest(dump(self))[:32]
+        """An empty field that format 1 lacks is left out, so that an upgrade changes no digest."""
+        return digest({name: value for name, value in dump(self).items() if value or name != "inherited"})[
+            :32
+        ]
 
 
 @dataclass(frozen=True)
@@ -103,7 +111,13 @@ class Order:
 
 def covers(keys: list[str], key: str) -> bool:
     """Adopting or releasing a resource takes its parts along."""
-    return any(key == outer or key.startswith(f"{parts_stem(outer)}/") for outer in keys)
+    return bool(keys) and (key in keys or _is_part(key, keys))
+
+
+def _is_part(key: str, keys: Collection[str]) -> bool:
+    """See `parts_stem`."""
+    stems = (key[:end] for end, char in enumerate(key) if char == "/")
+    return any(stem in keys or stem.replace("+", "*") in keys for stem in stems)
 
 
 def resource_keys(names: list[str], known: set[str]) -> list[str]:
@@ -111,8 +125,10 @@ def resource_keys(names: list[str], known: set[str]) -> list[str]:
     keys = []
     for name in names:
         matches = [name] if name in known else [key for key in known if key.partition("/")[2] == name]
-        if len(matches) != 1:
+        if name == ALL and not matches:
+            matches = [key for key in sorted(known) if not _is_part(key, known)]
+        elif len(matches) != 1:
             choices = ", ".join(sorted(matches or known)[:30])
-            raise BadInput(f"resources: {name!r} does not name one resource; choose from {choices}")
+            raise BadInput(f"resources: {name!r} does not name one resource; choose {ALL}, or from {choices}")
         keys += matches
     return keys

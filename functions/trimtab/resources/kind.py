@@ -9,8 +9,9 @@ from trimtab.model.caller_references import RELEASED_TAG
 from trimtab.model.changes import Diff
 from trimtab.model.entries import Entry
 from trimtab.model.graph import Node, Props, known, mentions, pick
-from trimtab.model.ownership import CREATED_TAG, RETAINED_TAG, created_at
+from trimtab.model.ownership import CREATED_TAG, RETAINED_TAG, Owner, created_at
 from trimtab.model.stages import Stage
+from trimtab.model.unstated import Unstated
 
 TAG_PATH = "tags."
 
@@ -74,6 +75,7 @@ class Work:
     diff: Diff = field(default_factory=Diff)
     predecessors: list["Work"] = field(default_factory=list)  # what it is replacing
     adopt: bool = False
+    unstated: Unstated | None = None  # set if it was there when adopted
     outgoing: list[Node] = field(default_factory=list)  # what is on its way out, and still relies on it
     warnings: list[str] = field(default_factory=list)
 
@@ -86,6 +88,14 @@ class Work:
     def is_ours(self) -> bool:
         """Whether it exists and bears our mark: tags, or a DNS marker."""
         return bool(self.found and (self.found.owned or self.found.marked) and not self.found.conflict)
+
+    @property
+    def changes_hands(self) -> bool:
+        """Whether it is being adopted, and it or a part of it is not ours yet."""
+        if not (self.adopt and self.found):
+            return False
+        owners = {Owner.of(tags) for tags in self.found.own_tags}
+        return bool(self.found.conflict or owners - {Owner.of(self.tags)})
 
     @property
     def handles(self) -> set[str]:
@@ -170,6 +180,12 @@ class Kind:
         diff = Diff()
         diff.compare(work.held.props, work.node.props)
         return diff
+
+    def inherit(self, work: Work) -> None:
+        """Has the node want what AWS holds, or last held, wherever the spec is silent."""
+        if work.unstated:
+            props, work.entry.kept = work.unstated.filled(work.found.props if work.found else None)
+            work.node = replace(work.node, props=props)
 
     def publication(self, node: Node) -> Publication | None:
         return None

@@ -9,9 +9,10 @@ from trimtab.engine.observe.looking import by_kind, guard, kind_of, observe
 from trimtab.engine.plan.departures import awaited, connected, free_at, holds, retained, retains
 from trimtab.engine.plan.scheduling import failures, retirable
 from trimtab.model.clock import iso
+from trimtab.model.database_engines import ON_DELETE_TAG
 from trimtab.model.entries import Deleting, Entry
 from trimtab.model.errors import Blocked
-from trimtab.model.graph import Node, mentions
+from trimtab.model.graph import Node, mentions, pick
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import OWNERSHIP_TAGS, RETAINED_TAG
 from trimtab.resources.base import Failure, Reads, Scope, attempt
@@ -103,7 +104,8 @@ def disown(scope: Scope, work: Work) -> None:
     kind.disown(regional, work)
     if kind.tagging:
         for resource in work.held.owned:
-            kind.tagging.remove(regional.aws, resource, OWNERSHIP_TAGS)
+            policy = pick(work.held.tags[resource], ON_DELETE_TAG)  # without it, data is retained
+            kind.tagging.remove(regional.aws, resource, [*OWNERSHIP_TAGS, *policy])
 
 
 class _Retirement:

@@ -39,6 +39,7 @@ def locate(scope: Scope, works: Sequence[Work]) -> None:
         try:
             for work, found in zip(members, kind.observe_all(regional, members), strict=True):
                 work.found = found
+                kind.inherit(work)
         except ClientError as error:
             if is_passing(error):
                 raise

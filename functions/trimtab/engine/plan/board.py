@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from trimtab.engine.plan.values import Goal
@@ -9,6 +10,7 @@ from trimtab.model.entries import Entry
 from trimtab.model.graph import Node, Ref, known, substitute, unknown
 from trimtab.model.ledger import Ledger
 from trimtab.model.revisions import covers
+from trimtab.model.unstated import Unstated
 from trimtab.resources.kind import Kind, Role, Work
 
 
@@ -73,7 +75,19 @@ class Board:
         )
         if not work.entry.proven:
             work.predecessors = [Work(old.node, old) for old in self.predecessors(node)]
+        if node.key in goal.unstated:
+            work.unstated = self._unstated(work)
+            self.kind(node).inherit(work)
         return work
+
+    def _unstated(self, work: Work) -> Unstated:
+        node = work.node
+        kept = work.entry.kept or next((old.kept for old in self.predecessors(node) if old.kept), {})
+        return Unstated(node.props, self.goal.unstated[node.key], kept, self._outgoing_handles)
+
+    @cached_property
+    def _outgoing_handles(self) -> set[str]:
+        return {handle for entry in self.surplus() for handle in entry.handles}
 
     def predecessors(self, node: Node) -> list[Entry]:
         keys = node.key, self.entry(node).takeover.renamed_from

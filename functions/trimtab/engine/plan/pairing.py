@@ -37,7 +37,9 @@ def pair(board: Board, survey: Survey) -> tuple[dict[str, Work], list[Work]]:
             surplus.append(Work(node, entry, found=held))
     works = {key: board.work(node) for key, node in nodes.items()}
     for key, work in works.items():
-        work.found, work.entry.node = found.get(work.node.identity), work.node
+        work.found = found.get(work.node.identity)
+        board.kind(work.node).inherit(work)
+        work.entry.node = work.node
         work.predecessors = [old for old in surplus if old.node.key == key and old.found]
     for work in [*works.values(), *surplus]:
         board.note_zone(work.node)

@@ -11,6 +11,7 @@ from trimtab.engine.plan.values import Goal, Plan, Survey
 from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import CLOUDFORMATION_TAG, Owner
+from trimtab.model.unstated import out_of_order
 from trimtab.resources.kind import Role, Work
 
 _EXACT_NAME = "it has an exact name, so replacement is impossible"
@@ -50,13 +51,15 @@ def _changed_settings(goal: Goal) -> Iterator[Change]:
 
 def conflict_of(goal: Goal, work: Work) -> str | None:
     found = work.found
-    if found and found.conflict:
-        tags = found.tags.get(found.id, {})
-        if CLOUDFORMATION_TAG in tags:
-            return f"{work.node.name} belongs to the CloudFormation stack {tags[CLOUDFORMATION_TAG]}"
-        owner = Owner.of(tags)
-        if owner and owner.installation not in (goal.owner.installation, *goal.former_installations):
-            return f"{found.conflict}; remove it, or release it there and then use `trimtab adopt`"
+    if found and (found.conflict or work.changes_hands):
+        what = work.node.name if found.conflict else f"a part of {work.node.name}"
+        for tags in (found.tags.get(found.id, {}), *found.own_tags):
+            if CLOUDFORMATION_TAG in tags:
+                return f"{what} belongs to the CloudFormation stack {tags[CLOUDFORMATION_TAG]}"
+            owner = Owner.of(tags)
+            if owner and owner.installation not in (goal.owner.installation, *goal.former_installations):
+                whose = found.conflict or f"{what} belongs to {owner}"
+                return f"{whose}; remove it, or release it there and then use `trimtab adopt`"
         if not work.adopt:
             return f"{found.conflict}; remove it, or take it over with `trimtab adopt`"
     return work.diff.conflict
@@ -99,6 +102,8 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
         work.diff = Diff()
         yield stop(conflict, False)
         return
+    if work.unstated and out_of_order(node.props) and not out_of_order(work.unstated.props):
+        work.diff.notes.append("its priorities stay as they are, in another order than the spec's")
     for note in work.diff.notes:
         board.ledger.warn(f"{node.key}: {note}")
     if reason := _refusal(work):
@@ -110,13 +115,14 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
         entry.claims = sorted({*entry.claims, *kind.all_claims(work)}) if work.found else []
     if work.found and not work.diff.fields:
         entry.claims = kind.all_claims(work)
-        entry.finish_write(has_wait=kind.wait_stage is not None)
+        # What is adopted as it stands is taken in whatever health it is in.
+        entry.finish_write(has_wait=kind.wait_stage is not None and not (work.adopt and work.unstated))
         return
     entry.schedule()
     if board.plays(node, Role.PUBLISHES_NAME):
         entry.take_over(leaving=tuple(sorted({*entry.takeover.leaving, *work.diff.sources})))
     if existed:
-        yield change(Action.ADOPT if work.adopt and work.held.conflict else Action.UPDATE)
+        yield change(Action.ADOPT if work.changes_hands else Action.UPDATE)
     elif vanished:
         yield change(Action.CREATE, "it has vanished from AWS, and is created anew without its data")
     elif replacing:

@@ -10,6 +10,7 @@ from trimtab.model.ledger import Ledger
 from trimtab.model.names import digest
 from trimtab.model.ownership import CREATED_TAG, Owner
 from trimtab.model.revisions import Intent
+from trimtab.model.unstated import Path
 from trimtab.resources.kind import TAG_PATH, Found, Kind, Obstacle
 
 
@@ -26,6 +27,7 @@ class Goal(Graph):
     on_request: bool = False  # a person deploys it, as opposed to a repair
     former_installations: tuple[str, ...] = ()
     last_words: Mapping[str, Node] = field(default_factory=dict)  # of revisions that were never planned
+    unstated: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # by the key of each adopted node
     # Those of the spec that belong to no resource: as they are to be, and as they are.
     settings: Props = field(default_factory=dict)
     settings_before: Props = field(default_factory=dict)

@@ -9,6 +9,7 @@ from trimtab.aws import error_text
 from trimtab.compiler.targets import choose_groups, without_evicted
 from trimtab.engine.compiling import Compiled, compile_intent, stored_spec
 from trimtab.engine.context import Context
+from trimtab.engine.reconcile.adopting import with_inheritance
 from trimtab.engine.reconcile.grants import check_grants, check_region
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import pick
@@ -58,7 +59,8 @@ def requested(context: Context, head: Head, request: Request, spec: Spec | None)
     else:
         compiled = _with_ownership(context, head, current, request)
     check_grants(context, compiled)
-    return compiled
+    is_adopting = request.resources and request.action != "release"
+    return with_inheritance(context, head.name, compiled, head.ledger()) if is_adopting else compiled
 
 
 def _current(context: Context, head: Head) -> Intent:
@@ -69,6 +71,9 @@ def _current(context: Context, head: Head) -> Intent:
     if head.is_finished:  # only now have the groups that it dropped gone
         groups = choose_groups(stored_spec(intent.spec), []) if intent.spec else {}
         intent = replace(intent, registered=pick(intent.registered, *groups), deregistered={})
+        if intent.inherited:  # a key that comes back after its resource has gone is a new resource
+            recorded = {entry.node.key for entry in head.ledger().entries.values()}
+            intent = replace(intent, inherited=[key for key in intent.inherited if key in recorded])
     return replace(intent, adopt=[], deregistered={}) if head.is_converged and intent.spec else intent
 
 

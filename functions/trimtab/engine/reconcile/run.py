@@ -9,9 +9,8 @@ from trimtab.engine.context import Context
 from trimtab.engine.observe.surveying import survey
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.planning import plan
-from trimtab.engine.plan.values import Goal, Plan
+from trimtab.engine.plan.values import Plan
 from trimtab.engine.reconcile.overtaken import last_words
-from trimtab.model.ownership import Owner
 from trimtab.model.requests import DEPLOYING_ACTIONS
 from trimtab.model.revisions import Revision
 from trimtab.resources.registry import KINDS
@@ -35,17 +34,14 @@ class Run(Effort):
             compiled = compile_intent(
                 context, head.name, context.store.history.intent(head.name, revision.digest)
             )
-        goal = Goal(
-            **vars(compiled.graph),
-            owner=Owner(context.installation.name, head.name),
+        goal = compiled.goal(
+            context,
+            head.name,
             admitted_at=revision.admitted_at,
-            intent=compiled.intent,
             first_time=revision != head.converged,
             is_rollout=head.converged not in (None, revision),
             has_begun=revision.number <= head.planned,
-            settings=compiled.spec.settings if compiled.spec else {},
             settings_before=head.status.get("settings", {}),
-            former_installations=context.settings.former_installations,
         )
         return cls(context, Board(goal, head.ledger(), KINDS), head, revision, compiled.spec)
 
