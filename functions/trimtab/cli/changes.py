@@ -26,10 +26,12 @@ from trimtab.model.installation import DEFAULT_NAME
 Adopt = Annotated[
     list[str] | None,
     typer.Option(
-        "--adopt", metavar="RESOURCE", help="Take over what the plan shows as a conflict. Repeatable."
+        "--adopt",
+        metavar="RESOURCE",
+        help="Take over what the plan shows as a conflict, or `all`. Repeatable.",
     ),
 ]
-Resources = Annotated[list[str], typer.Argument(metavar="RESOURCE", help="As a plan names them.")]
+Resources = Annotated[list[str], typer.Argument(metavar="RESOURCE", help="As a plan names them, or `all`.")]
 Targets = Annotated[
     list[str], typer.Argument(metavar="TARGET", help="Instance ids or names, IP addresses or Lambda ARNs.")
 ]

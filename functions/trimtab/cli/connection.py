@@ -145,12 +145,14 @@ class _History:
             self._request["nextToken"] = page["nextToken"]
 
 
+def check_installation(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise BadInput(f"--installation: {name!r} must be 1 to 24 lower-case letters, digits or hyphens")
+
+
 def connect(installation: str, session: boto3.Session | None = None) -> Connection:
     """By the standard boto3 configuration, unless a session is given."""
-    if not re.fullmatch(NAME_PATTERN, installation):
-        raise BadInput(
-            f"--installation: {installation!r} must be 1 to 24 lower-case letters, digits or hyphens"
-        )
+    check_installation(installation)
     aws, account = reach_aws(session)
     connection = Connection(aws, Installation(installation), account)
     try:

@@ -35,7 +35,8 @@ def preview(terminal: Terminal, connection: Connection, request: dict[str, Any])
         adoptable = [one["resource"] for one in plan["changes"] if "`trimtab adopt`" in (one["note"] or "")]
         # A preview stores nothing, so `trimtab adopt` would not know the deployment or the resource.
         if adoptable and request["action"] == "deploy":
-            lines.append(f"To adopt with this spec, add `--adopt {adoptable[0]}` to the command.")
+            every = ", or `--adopt all`" * (len(adoptable) > 1)
+            lines.append(f"To adopt with this spec, add `--adopt {adoptable[0]}` to the command{every}.")
         raise Unsuccessful("blocked", "\n".join(lines), **details)
     return plan
 

@@ -1,4 +1,4 @@
-"""The commands that work on files alone, and never call AWS."""
+"""The commands that work on files. Only `import aws` calls AWS."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trimtab.cli.options import AsJson, SpecFile, Variables, variables
+from trimtab.cli.taking_over import import_aws
 from trimtab.cli.terminal import Terminal, counted, write_document
 from trimtab.model.errors import BadInput
+from trimtab.model.installation import DEFAULT_NAME
 
 if TYPE_CHECKING:
     from trimtab.spec.root import Spec
@@ -46,11 +48,42 @@ def schema(as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False
 
 
 def import_(
-    tool: Annotated[Literal["cloud-mu", "kube-aws"], typer.Argument(help="The tool that the file is for.")],
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A Basket of Kittens, or a cluster.yaml.")],
+    tool: Annotated[
+        Literal["aws", "cloud-mu", "kube-aws"], typer.Argument(help="The account, or the tool of the file.")
+    ],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NAME|ARN... or FILE", help="Load balancers; or a Basket of Kittens, or a cluster.yaml."
+        ),
+    ] = None,
+    zone: Annotated[
+        list[str] | None,
+        typer.Option("--zone", metavar="NAME|ID", help="aws: a hosted zone, with its records. Repeatable."),
+    ] = None,
+    database: Annotated[
+        list[str] | None,
+        typer.Option("--database", metavar="NAME|ARN", help="aws: an RDS instance or cluster. Repeatable."),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="aws: the deployment's; by default the first's."),
+    ] = None,
     as_json: AsJson = False,
+    installation: Annotated[str, typer.Option("--installation", hidden=True)] = DEFAULT_NAME,
 ) -> None:
-    """Turn another tool's file into a spec, on stdout."""
+    """Turn live resources, or another tool's file, into a spec on stdout."""
+    if tool == "aws":
+        import_aws(Terminal(as_json), installation, name, sources or [], zone or [], database or [])
+    elif zone or database or name is not None:
+        raise BadInput("--zone, --database and --name are for `import aws`")
+    elif not sources or len(sources) > 1:
+        raise BadInput(f"Give one FILE to import from {tool}.")
+    else:
+        _import_file(tool, sources[0], as_json)
+
+
+def _import_file(tool: str, file: str, as_json: bool) -> None:
     from trimtab.importers import cloud_mu, kube_aws
     from trimtab.spec.reader import file_bytes
 

@@ -1,0 +1,1 @@
+"""A spec for what an account already holds. It only reads."""

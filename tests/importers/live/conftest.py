@@ -1,0 +1,3 @@
+from tests.cli.conftest import cli, offline
+
+__all__ = ["cli", "offline"]
