@@ -26,6 +26,12 @@ class Unstated:
     paths: Sequence[Path]
     remembered: Mapping[str, Any] = field(default_factory=dict)  # for what AWS no longer has
     outgoing: Collection[str] = ()  # handles of what the spec has dropped, which must not stay in use
+    is_successor: bool = False  # it replaces what was adopted, and remembers for that
+
+    @property
+    def uncarried(self) -> list[str]:
+        """What admits clients to the old one may admit others to a new one, so the spec has to say."""
+        return [name for name in _SHARED if self.is_successor and name in self.remembered and (name,) in self.paths]
 
     def filled(self, held: Props | None) -> tuple[Props, dict[str, Any]]:
         """The props to want, and the values in them to remember."""

@@ -112,10 +112,23 @@ def test_what_is_stated_changes_alone_and_our_security_group_comes_only_while_ne
 
 @pytest.mark.slow
 def test_a_replacement_of_an_adopted_group_is_checked_as_that_was(trimtab, site):
-    adopt(trimtab, short())
+    trimtab.send("Deploy Requested", {"spec": short(), "resources": "all"})
+    trimtab.executions()[-1].ok()
     trimtab.apply(short({"name": "prod-web-2", "port": 9090}))
     (group,) = trimtab.target_groups()
     assert (group["Port"], group["HealthCheckPath"], group["Matcher"]) == (9090, "/ping", {"HttpCode": "204"})
+
+
+@pytest.mark.slow
+def test_security_groups_that_were_never_stated_do_not_follow_to_a_public_side(trimtab, site):
+    adopt(trimtab, short())
+    spec = short({"name": "prod-web-2"}, scheme="internet-facing", subnets=["public-a", "public-b"])
+    helpers.main_of(spec)["name"] = "public"
+    assert "whose SecurityGroups the spec must state" in helpers.refusal(trimtab, {"spec": spec})
+    helpers.main_of(spec)["security_groups"] = ["edge"]
+    made = trimtab.apply(spec)["outputs"]["load_balancers"]["main"]
+    assert groups_of(trimtab, made["arn"]) == {site.security_group}
+    assert trimtab.listeners(made["arn"])[443]["SslPolicy"] == STRICT
 
 
 @pytest.mark.slow

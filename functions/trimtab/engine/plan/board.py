@@ -81,9 +81,10 @@ class Board:
         return work
 
     def _unstated(self, work: Work) -> Unstated:
-        node = work.node
-        kept = work.entry.kept or next((old.kept for old in self.predecessors(node) if old.kept), {})
-        return Unstated(node.props, self.goal.unstated[node.key], kept, self._outgoing_handles)
+        node, own = work.node, work.entry.kept
+        old = next((one.kept for one in self.predecessors(node) if one.kept), {})
+        is_successor = bool(old) and not work.entry.proven
+        return Unstated(node.props, self.goal.unstated[node.key], own or old, self._outgoing_handles, is_successor)
 
     @cached_property
     def _outgoing_handles(self) -> set[str]:

@@ -139,6 +139,8 @@ def _refusal(work: Work) -> str | None:
     if work.diff.immutable:
         why = options.irreplaceable or (_EXACT_NAME if options.exact else _NOT_AS_MADE)
         return f"{', '.join(work.diff.immutable)} cannot be changed, and {why}"
+    if work.unstated and work.predecessors and (names := work.unstated.uncarried):
+        return f"it replaces one that was adopted, whose {', '.join(names)} the spec must state first"
     return work.diff.refusal
 
 

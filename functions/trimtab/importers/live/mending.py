@@ -32,17 +32,19 @@ _DEFINING = (
 def mend(account: Account, spec: Props) -> list[str]:
     """Returns the load balancers, zones and databases that had to go altogether."""
     lost = []
-    # One at a time, since leaving something out moves the paths of the others.
     while findings := review(Document("the import", escape(spec)), {}).findings:
-        path, message, _ = findings[0]
-        if not (gone := _to_leave_out(spec, path)):
-            raise TrimtabError(f"this does not fit in one spec: {format_path(path)}: {message}")
-        place, reason = _describe(spec, gone), f"{format_path(path[len(gone) :])} {message}".strip()
-        if len(gone) == 2 and gone[0] != "records":
-            lost.append(f"{place}: {reason}")
-        else:
-            account.cannot_express(place, f"left out: {reason}")
-        del _at(spec, gone[:-1])[gone[-1]]
+        going: dict[Path, str] = {}
+        for path, message, _ in findings:
+            if not (gone := _to_leave_out(spec, path)):
+                raise TrimtabError(f"this does not fit in one spec: {format_path(path)}: {message}")
+            going.setdefault(gone, f"{format_path(path[len(gone) :])} {message}".strip())
+        for gone, reason in going.items():
+            if len(gone) == 2 and gone[0] != "records":
+                lost.append(f"{_describe(spec, gone)}: {reason}")
+            else:
+                account.cannot_express(_describe(spec, gone), f"left out: {reason}")
+        for gone in sorted(going, reverse=True):  # the inner and the later first, so that the rest stay true
+            del _at(spec, gone[:-1])[gone[-1]]
     return lost
 
 
