@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
-from trimtab.engine.plan.departures import RELEASED, plan_departures
+from trimtab.engine.plan.departures import RELEASED, guards_that_go, plan_departures
 from trimtab.engine.plan.pairing import fresh_board, pair
 from trimtab.engine.plan.upkeep import plan_upkeep
 from trimtab.engine.plan.values import Goal, Plan, Survey
@@ -12,7 +12,7 @@ from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import CLOUDFORMATION_TAG, Owner
 from trimtab.model.unstated import out_of_order
-from trimtab.resources.kind import Role, Work
+from trimtab.resources.kind import Kind, Role, Work
 
 _EXACT_NAME = "it has an exact name, so replacement is impossible"
 _NOT_AS_MADE = "it is not as Trimtab made it; delete it, and it will be built again"
@@ -25,7 +25,8 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
         board.ledger.warn(f"{key}: it is released, so its spec has no effect; `trimtab adopt` takes it back")
     works, surplus = pair(board, survey)
     refusals: list[str] = []
-    changes = [change for work in works.values() for change in _plan_node(board, work, refusals)]
+    lost = guards_that_go(board, works, surplus)
+    changes = [change for work in works.values() for change in _plan_node(board, work, lost, refusals)]
     plan_cutovers(board, works, surplus)
     replaced = {change.resource for change in changes if change.action is Action.REPLACE}
     for change in plan_departures(board, surplus, survey, refusals, now):
@@ -65,7 +66,7 @@ def conflict_of(goal: Goal, work: Work) -> str | None:
     return work.diff.conflict
 
 
-def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change]:
+def _plan_node(board: Board, work: Work, lost: dict[str, str], refusals: list[str]) -> Iterator[Change]:
     kind, node, entry = board.kind(work.node), work.node, work.entry
     entry.parent = board.goal.nodes[node.parent].identity if node.parent else None
     entry.reopen()
@@ -73,7 +74,11 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
         entry.forget_setbacks()
 
     def change(action: Action, note: str | None = None) -> Change:
-        return Change(action, node.key, node.kind, node.name, work.diff.fields, note)
+        opening = work.diff.opens and action is not Action.CONFLICT
+        notes = [f"opens access: {', '.join(work.diff.opens)}"] * bool(opening) + [note] * bool(note)
+        return Change(
+            action, node.key, node.kind, node.name, work.diff.fields, "; ".join(map(str, notes)) or None
+        )
 
     def stop(reason: str, whole_plan: bool) -> Change:
         board.fail(node, reason, blocked=True)
@@ -97,16 +102,16 @@ def _plan_node(board: Board, work: Work, refusals: list[str]) -> Iterator[Change
     if work.found:
         work.diff = kind.compare(work)
     else:
-        work.diff.compare({}, node.props)
+        work.diff = kind.diff_absent(work)
     if conflict := conflict_of(board.goal, work):
-        work.diff = Diff()
+        work.diff = Diff(turns_away=work.diff.turns_away)
         yield stop(conflict, False)
         return
     if work.unstated and out_of_order(node.props) and not out_of_order(work.unstated.props):
         work.diff.notes.append("its priorities stay as they are, in another order than the spec's")
     for note in work.diff.notes:
         board.ledger.warn(f"{node.key}: {note}")
-    if reason := _refusal(work):
+    if reason := _refusal(work) or _left_open(kind, work, lost):
         yield stop(reason, True)
         return
     if not existed:
@@ -142,6 +147,13 @@ def _refusal(work: Work) -> str | None:
     if work.unstated and work.predecessors and (names := work.unstated.uncarried):
         return f"it replaces one that was adopted, whose {', '.join(names)} the spec must state first"
     return work.diff.refusal
+
+
+def _left_open(kind: Kind, work: Work, lost: dict[str, str]) -> str | None:
+    """A new route may be one that goes, under another key."""
+    lacking = kind.unguarded(work) if lost else {}
+    reasons = (f"{lost[one]} goes, and has {one}; {lacking[one]}" for one in lost if one in lacking)
+    return next(reasons, None)
 
 
 def _would_lose_data(work: Work, vanished_unasked: bool) -> str | None:
