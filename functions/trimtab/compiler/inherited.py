@@ -32,6 +32,22 @@ _ACTIONS = {
     "redirect": ("RedirectConfig", {"status": "StatusCode"}),
     "fixed_response": ("FixedResponseConfig", {"content_type": "ContentType", "body": "MessageBody"}),
 }
+_SESSION = {
+    "scope": "Scope",
+    "session_cookie": "SessionCookieName",
+    "session_timeout": "SessionTimeout",
+    "on_unauthenticated": "OnUnauthenticatedRequest",
+    "extra_params": "AuthenticationRequestExtraParams",
+}
+_SIGN_INS = {
+    "oidc": ("AuthenticateOidcConfig", _SESSION),
+    "cognito": ("AuthenticateCognitoConfig", _SESSION),
+    "jwt": ("JwtValidationConfig", {"claims": "AdditionalClaims"}),
+}
+_VERIFYING = {
+    "ignore_expiry": "IgnoreClientCertificateExpiry",
+    "advertise_ca_names": "AdvertiseTrustStoreCaNames",
+}
 _CLASSIC_CHECK = {
     "protocol": "Target:protocol",
     "port": "Target:port",
@@ -152,11 +168,11 @@ def _modern(key: str, balancer: LoadBalancer, nodes: Mapping[str, Node]) -> _Pla
         own, rules = f"{key}/listener/{listener.port}", f"{key}/listener/{listener.port}/rules"
         if own in nodes:
             actions = nodes[own].props["DefaultActions"]
-            yield own, [*_listener(listener), *_action(listener, actions, "DefaultActions")]
+            yield own, [*_listener(listener), *_actions(listener, listener, actions, "DefaultActions")]
         for at, rule in enumerate(listener.rules):
             actions = nodes[rules].props["Rules"][at]["Actions"]
             yield rules, _unstated(rule, {"priority": "Priority"}, "Rules", at)
-            yield rules, _action(rule, actions, "Rules", at, "Actions")
+            yield rules, _actions(listener, rule, actions, "Rules", at, "Actions")
 
 
 def _group(group: TargetGroup) -> list[Path]:
@@ -171,18 +187,26 @@ def _group(group: TargetGroup) -> list[Path]:
 def _listener(listener: Listener) -> list[Path]:
     if listener.secure:
         alpn = {"alpn": "AlpnPolicy"} if listener.protocol == "TLS" else {}
-        return _unstated(listener, {"tls_policy": "SslPolicy"} | alpn)
+        mutual = listener.mutual_tls
+        verifying = (
+            _unstated(mutual, _VERIFYING, "MutualAuthentication")
+            if mutual and mutual.mode == "verify"
+            else []
+        )
+        return _unstated(listener, {"tls_policy": "SslPolicy"} | alpn) + verifying
     # Plain HTTP is only a default too, and would strip the encryption from a listener that has it.
     return [] if listener.given("protocol") else [("Protocol",), ("Certificates",), ("SslPolicy",)]
 
 
-def _action(route: Routed, actions: list[Any], *within: str | int) -> list[Path]:
-    """The one that routes comes last."""
+def _actions(listener: Listener, route: Routed, actions: list[Any], *within: str | int) -> list[Path]:
+    """A sign-in comes first, and the one that routes last."""
+    sign_in = route.authenticate or listener.authenticate
     return [
         path
-        for field, (config, fields) in _ACTIONS.items()
-        if (action := getattr(route, field))
-        for path in _unstated(action, fields, *within, len(actions) - 1, config)
+        for holder, choices, at in ((sign_in, _SIGN_INS, 0), (route, _ACTIONS, len(actions) - 1))
+        for field, (config, fields) in choices.items()
+        if (action := holder and getattr(holder, field))
+        for path in _unstated(action, fields, *within, at, config)
     ]
 
 

@@ -31,7 +31,11 @@ class Unstated:
     @property
     def uncarried(self) -> list[str]:
         """What admits clients to the old one may admit others to a new one, so the spec has to say."""
-        return [name for name in _SHARED if self.is_successor and name in self.remembered and (name,) in self.paths]
+        return [
+            name
+            for name in _SHARED
+            if self.is_successor and name in self.remembered and (name,) in self.paths
+        ]
 
     def filled(self, held: Props | None) -> tuple[Props, dict[str, Any]]:
         """The props to want, and the values in them to remember."""

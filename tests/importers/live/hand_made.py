@@ -2,13 +2,15 @@
 
 from random import Random
 
-from tests.resources.balancing import helpers
+from tests.resources.balancing import guards, helpers
 
 POLICIES = [
     "ELBSecurityPolicy-2016-08",
     "ELBSecurityPolicy-TLS13-1-2-2021-06",
     "ELBSecurityPolicy-TLS13-1-3-2021-06",
 ]
+CLIENT_SECRET = "never-printed"
+SERVER_HEADER = {"routing.http.response.server.enabled": "false"}
 
 
 def pairs(values):
@@ -67,6 +69,9 @@ class Maker:
         else:
             attributes["load_balancing.cross_zone.enabled"] = self.pick("true", "false")
         self.elbv2.modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=pairs(attributes))
+        if kind == "application" and self.often():
+            acl = guards.web_acl(self.trimtab, self.fresh("acl"))
+            self.trimtab.sandbox.client("wafv2").associate_web_acl(WebACLArn=acl, ResourceArn=arn)
         for port in self.random.sample([80, 443, 8080, 8443], self.pick(1, 2, 3)):
             (self.application_listener if kind == "application" else self.network_listener)(arn, port)
         return balancer["DNSName"], balancer["CanonicalHostedZoneId"]
@@ -76,13 +81,66 @@ class Maker:
         return {
             "Protocol": protocol,
             "Certificates": certificates,
-            **self.some(SslPolicy=self.pick(*POLICIES)),
+            **self.some(SslPolicy=self.pick(*POLICIES), MutualAuthentication=self.mutual_tls(protocol)),
         }
+
+    def mutual_tls(self, protocol):
+        if protocol == "HTTPS" and self.often():
+            return {"Mode": self.pick("off", "passthrough")}
+        options = self.some(IgnoreClientCertificateExpiry=True, AdvertiseTrustStoreCaNames="on")
+        return {
+            "Mode": "verify",
+            "TrustStoreArn": guards.trust_store(self.trimtab, self.fresh("ca")),
+            **options,
+        }
+
+    def sign_in(self):
+        session = self.some(
+            Scope="openid email",
+            SessionCookieName="sso",
+            SessionTimeout=3600,
+            OnUnauthenticatedRequest=self.pick("deny", "allow"),
+            AuthenticationRequestExtraParams={"prompt": "login"},
+        )
+        issuer = "https://id.example.net"
+        oidc = {f"{one}Endpoint": f"{issuer}/{one}" for one in ("Authorization", "Token", "UserInfo")}
+        oidc |= {"Issuer": issuer, "ClientId": "007", "ClientSecret": CLIENT_SECRET}
+        pool = "arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_a"
+        cognito = {"UserPoolArn": pool, "UserPoolClientId": "app", "UserPoolDomain": "shop"}
+        claim = {"Name": "aud", "Format": self.pick("single-string", "string-array"), "Values": ["shop"]}
+        jwt = {"Issuer": issuer, "JwksEndpoint": f"{issuer}/keys", **self.some(AdditionalClaims=[claim])}
+        return self.pick(
+            {"Type": "authenticate-oidc", "AuthenticateOidcConfig": oidc | session},
+            {"Type": "authenticate-cognito", "AuthenticateCognitoConfig": cognito | session},
+            {"Type": "jwt-validation", "JwtValidationConfig": jwt},
+        )
+
+    def guarded(self, actions, is_secure, usual):
+        sign_in = self.pick(None, usual, usual, self.sign_in()) if is_secure else None
+        return [sign_in | {"Order": 1}, actions[0] | {"Order": self.pick(2, 50)}] if sign_in else actions
+
+    def rewrites(self):
+        rewrite = {"Rewrites": [{"Regex": "^/old/(.*)$", "Replace": "/$1"}]}
+        host = {"Rewrites": [{"Regex": "^www\\.(.*)$", "Replace": "$1"}]}
+        both = [
+            {"Type": "url-rewrite", "UrlRewriteConfig": rewrite},
+            {"Type": "host-header-rewrite", "HostHeaderRewriteConfig": host},
+        ]
+        return self.some(Transforms=self.random.sample(both, self.pick(1, 2)))
 
     def listener(self, balancer, port, **request):
         arn = self.elbv2.create_listener(LoadBalancerArn=balancer, Port=port, **request)["Listeners"][0][
             "ListenerArn"
         ]
+        attributes = {
+            "TCP": {"tcp.idle_timeout.seconds": "600"},
+            "HTTPS": SERVER_HEADER,
+            "HTTP": SERVER_HEADER,
+        }
+        if request["Protocol"] in attributes and self.often():
+            self.elbv2.modify_listener_attributes(
+                ListenerArn=arn, Attributes=pairs(attributes[request["Protocol"]])
+            )
         if "Certificates" in request and self.often():
             extra = helpers.acm_certificate(self.trimtab, "shop.example.org")
             self.elbv2.add_listener_certificates(ListenerArn=arn, Certificates=[{"CertificateArn": extra}])
@@ -99,15 +157,19 @@ class Maker:
         )
 
     def application_listener(self, balancer, port):
-        is_secure = self.often()
+        is_secure, usual = self.pick(True, True, False), self.sign_in()
         request = self.tls("HTTPS") if is_secure else {"Protocol": "HTTP"}
-        arn = self.listener(balancer, port, DefaultActions=self.actions(is_secure), **request)
-        for priority in self.random.sample(range(1, 50000), self.pick(0, 1, 3)):
+        arn = self.listener(
+            balancer, port, DefaultActions=self.guarded(self.actions(is_secure), is_secure, usual), **request
+        )
+        for priority in self.random.sample(range(1, 50000), self.pick(1, 3)):
+            actions = self.actions(is_secure)
             self.elbv2.create_rule(
                 ListenerArn=arn,
                 Priority=priority,
                 Conditions=self.conditions(),
-                Actions=self.actions(is_secure),
+                Actions=self.guarded(actions, is_secure, usual),
+                **(self.rewrites() if actions[0]["Type"] == "forward" else {}),
             )
 
     def conditions(self):
@@ -125,6 +187,13 @@ class Maker:
             },
             {"Field": "source-ip", "SourceIpConfig": {"Values": [f"10.{self.count}.0.0/16"]}},
         ]
+        if self.often():
+            regex = {"RegexValues": [f"^{word}[0-9]+\\.?$"]}
+            every[:3] = [
+                {"Field": "host-header", "HostHeaderConfig": regex},
+                {"Field": "path-pattern", "PathPatternConfig": regex},
+                {"Field": "http-header", "HttpHeaderConfig": {"HttpHeaderName": "X-Tenant", **regex}},
+            ]
         method = {"Field": "http-request-method", "HttpRequestMethodConfig": {"Values": ["POST"]}}
         return self.random.sample(every, self.pick(1, 2)) + [method] * self.often()
 

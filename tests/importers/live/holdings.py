@@ -24,7 +24,7 @@ def _is_mark(item):
 
 
 def _modern(trimtab):
-    elbv2, held = trimtab.elbv2, {}
+    elbv2, wafv2, held = trimtab.elbv2, trimtab.sandbox.client("wafv2"), {}
 
     def hold(arn, described, **more):
         tags = elbv2.describe_tags(ResourceArns=[arn])["TagDescriptions"][0]["Tags"]
@@ -32,15 +32,22 @@ def _modern(trimtab):
 
     for balancer in trimtab.load_balancers():
         arn = balancer["LoadBalancerArn"]
-        hold(arn, balancer, Attributes=trimtab.attributes(arn))
+        is_application = balancer["Type"] == "application"
+        acl = is_application and wafv2.get_web_acl_for_resource(ResourceArn=arn).get("WebACL")
+        hold(arn, balancer, Attributes=trimtab.attributes(arn), WebACL=acl)
         for listener in trimtab.listeners(arn).values():
             own = listener["ListenerArn"]
             extras = (
                 "SslPolicy" in listener
                 and elbv2.describe_listener_certificates(ListenerArn=own)["Certificates"]
             )
-            hold(own, listener, Extras=extras)
-            for rule in trimtab.rules(own).values() if balancer["Type"] == "application" else ():
+            hold(
+                own,
+                listener,
+                Extras=extras,
+                Attributes=elbv2.describe_listener_attributes(ListenerArn=own)["Attributes"],
+            )
+            for rule in trimtab.rules(own).values() if is_application else ():
                 hold(rule["RuleArn"], rule)
     for group in trimtab.target_groups():
         arn = group["TargetGroupArn"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.importers.live.hand_made import Maker
+from tests.importers.live.hand_made import CLIENT_SECRET, Maker
 from tests.importers.live.taking import imported, take_and_give_back
 
 KINDS = ("application", "network", "classic")
@@ -20,6 +20,7 @@ def test_random_load_balancers_change_hands_and_nothing_else(cli, trimtab, monke
     report = imported(cli, trimtab, monkeypatch, *names)
     assert [one for one in report["unexpressed"] if not any(why in one for why in INEXPRESSIBLE)] == []
 
+    assert CLIENT_SECRET not in str(report)
     marked = take_and_give_back(trimtab, report["data"])
     for name, held in marked.items():
         if name.startswith("arn:") or name in names:
@@ -49,6 +50,8 @@ OPTIONAL = {
         "target_protocol",
     ),
     *("ttl", "evaluate_target_health", "proxy_protocol", "preserve_client_ip"),
+    *("waf", "rewrite", "ignore_expiry", "advertise_ca_names", "claims"),
+    *("scope", "session_cookie", "session_timeout", "on_unauthenticated", "extra_params"),
 }
 
 

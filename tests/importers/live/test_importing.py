@@ -1,6 +1,7 @@
 import pytest
 
 from tests.engine.reconcile.test_adopting import Site
+from tests.importers.live.holdings import holdings
 from tests.importers.live.taking import imported, take_and_give_back
 from tests.resources.balancing import helpers
 from tests.resources.rds.helpers import Databases
@@ -157,6 +158,14 @@ def test_what_is_secret_inexpressible_or_others_to_register_is_left_out_and_stay
     trimtab.run({"spec": report["data"], "resources": "all"}).ok()
     assert len(trimtab.rules(site.listener)) == 6
     assert trimtab.reconcile("guest")["change_count"] == 0
+
+    trimtab.sandbox.client("secretsmanager").create_secret(Name="origin", SecretString="hunter2")
+    rule = {"headers": {"X-Origin-Verify": {"secret": "origin"}}, "fixed_response": 404}
+    balancer["listeners"][0]["rules"].append(rule)
+    before = holdings(trimtab, marks=False)
+    assert "hunter2" not in str(trimtab.run({"spec": report["data"], "resources": "all"}).ok())
+    assert holdings(trimtab, marks=False) == before
+    assert trimtab.tags(trimtab.rules(site.listener)[10]["RuleArn"])["trimtab:deployment"] == "prod"
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ def _find_all(board: Board, scope: Scope) -> dict[str, Found]:
     found: dict[str, Found] = {}
     unseen = dict(board.goal.nodes)
     finders = {
-        key: {ref.key for ref in references(pick(node.props, *board.kind(node).located_by))}
+        key: {node.parent, *(ref.key for ref in references(pick(node.props, *board.kind(node).located_by)))}
         for key, node in unseen.items()
     }
     surplus = [Work(entry.node, entry) for entry in board.surplus()]

@@ -84,7 +84,9 @@ class Board:
         node, own = work.node, work.entry.kept
         old = next((one.kept for one in self.predecessors(node) if one.kept), {})
         is_successor = bool(old) and not work.entry.proven
-        return Unstated(node.props, self.goal.unstated[node.key], own or old, self._outgoing_handles, is_successor)
+        return Unstated(
+            node.props, self.goal.unstated[node.key], own or old, self._outgoing_handles, is_successor
+        )
 
     @cached_property
     def _outgoing_handles(self) -> set[str]:

@@ -12,6 +12,7 @@ from trimtab.resources.base import Scope
 from trimtab.resources.lookups import look_up
 from trimtab.resources.tag_reads import surviving_tags
 from trimtab.resources.tagging import ELBV2_TAGS
+from trimtab.unmodelled import UNMODELLED, unmodelled
 
 # By the spec's name for each: AWS's name, and the value that the spec need not state.
 Fields = Mapping[str, tuple[str, Any]]
@@ -49,7 +50,7 @@ class Account:
 
     def note_unread(self, place: str, described: Mapping[str, Any], read: Collection[str]) -> None:
         """So that a field which AWS adds later is not passed over in silence."""
-        for name in unread(described, read):
+        for name in [*unread(described, read), *unmodelled(described)]:
             self.cannot_express(place, f"{name} has no field")
 
     def means(self, kind: str, query: str, within: str = "") -> str | None:
@@ -84,11 +85,11 @@ def keys_of(fields: Fields) -> list[str]:
 
 
 def unread(described: Mapping[str, Any], read: Collection[str]) -> list[str]:
-    return [name for name, value in described.items() if value and name not in read]
+    return [name for name, value in described.items() if value and name not in (*read, UNMODELLED)]
 
 
 def require_read(what: str, described: Mapping[str, Any], read: Collection[str]) -> None:
-    if names := unread(described, read):
+    if names := [*unread(described, read), *unmodelled(described)]:
         raise Inexpressible(f"{what} has {', '.join(names)}")
 
 

@@ -48,6 +48,7 @@ _JWT: Fields = {
     "jwks_endpoint": ("JwksEndpoint", None),
     "claims": ("AdditionalClaims", None),
 }
+_CLAIM: Fields = {"values": ("Values", None), "format": ("Format", "single-string")}
 _SIGN_INS = {
     "authenticate-oidc": ("oidc", "AuthenticateOidcConfig", _OIDC),
     "authenticate-cognito": ("cognito", "AuthenticateCognitoConfig", _COGNITO),
@@ -80,6 +81,8 @@ def _action(account: Account, action: Any) -> tuple[str, Any]:
     settings = _config(action, holder, fields)
     if "session_timeout" in settings:
         settings["session_timeout"] = format_duration(settings["session_timeout"])
+    if "claims" in settings:
+        settings["claims"] = {one["Name"]: lone(stated(one, _CLAIM), "values") for one in settings["claims"]}
     return "authenticate", {method: settings}
 
 

@@ -37,9 +37,18 @@ def import_balancer(account: Account, arn: str) -> Props:
         subnets=_subnets(account, described),
         security_groups=references.security_groups(account, described.get("SecurityGroups", []), vpc),
         **_attributes(account, described),
+        waf=_web_acl(account, arn) if described["Type"] == "application" else None,
         listeners=import_listeners(account, described),
         target_groups={one["TargetGroupName"]: import_group(account, one) for one in groups},
     )
+
+
+def _web_acl(account: Account, arn: str) -> str | None:
+    acl = account.aws.wafv2.get_web_acl_for_resource(ResourceArn=arn).get("WebACL")
+    if not acl:
+        return None
+    # In a spec, the word `none` takes a web ACL away.
+    return account.name("web_acl", acl["ARN"], None if acl["Name"].lower() == "none" else acl["Name"])
 
 
 def _subnets(account: Account, described: Any) -> list[Any]:

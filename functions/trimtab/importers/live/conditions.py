@@ -31,8 +31,8 @@ def import_conditions(conditions: list[Any]) -> Props:
         holder, patterns, regexes = _CONDITIONS[condition["Field"]]
         config = condition.get(holder) or condition
         require_read("a condition", config, ("Field", "Values", "RegexValues", "HttpHeaderName"))
-        for field, values in ((patterns, config.get("Values")), (regexes, config.get("RegexValues"))):
-            if values:
+        for field, key in ((patterns, "Values"), (regexes, "RegexValues")):
+            if values := config.get(key) or condition.get(key):
                 _add(rule, field, config.get("HttpHeaderName"), values)
     return rule
 

@@ -5,10 +5,11 @@ from typing import Any
 from trimtab.aws import pages
 from trimtab.importers.draft import present
 from trimtab.importers.live import references
-from trimtab.importers.live.account import Account, Inexpressible, require_read
+from trimtab.importers.live.account import Account, Fields, Inexpressible, require_read, stated
 from trimtab.importers.live.actions import import_actions
 from trimtab.importers.live.conditions import import_conditions, import_rewrites
 from trimtab.model.graph import Props
+from trimtab.resources.balancing.attributes import attribute_map
 from trimtab.resources.balancing.listener import describe_listeners
 from trimtab.resources.balancing.rules import describe_rules
 
@@ -17,6 +18,8 @@ _READ = (
     *("Certificates", "SslPolicy", "AlpnPolicy", "MutualAuthentication"),
 )
 _READ_OF_A_RULE = ("RuleArn", "Priority", "Conditions", "Actions", "Transforms")
+_IDENTITY: Fields = {"field": ("Field", None), "value": ("Value", None), "match": ("MatchType", "exact")}
+_USUAL_ATTRIBUTES = {"routing.http.response.server.enabled": "true", "tcp.idle_timeout.seconds": "350"}
 _TLS_POLICIES = {f"ELBSecurityPolicy-TLS13-1-{minor}-2021-06": f"tls1.{minor}" for minor in range(4)}
 
 
@@ -44,6 +47,7 @@ def _listener(account: Account, place: str, described: Any, is_application: bool
         protocol=None if is_implied else described["Protocol"],
         **tls,
         **actions,
+        attributes=_attributes(account, described),
         rules=_rules(account, place, described, actions.get("authenticate")) if is_application else [],
     )
 
@@ -62,7 +66,29 @@ def _tls(account: Account, place: str, described: Any) -> Props:
         "extra_certificates": sorted(extras),
         "tls_policy": None if policy == "tls1.2" else policy,
         "alpn": next((one for one in described.get("AlpnPolicy", []) if one != "None"), None),
+        "mutual_tls": _mutual_tls(account, described.get("MutualAuthentication", {})),
     }
+
+
+def _mutual_tls(account: Account, held: Any) -> Any:
+    if held.get("Mode", "off") != "verify":
+        return None if held.get("Mode", "off") == "off" else held["Mode"]
+    store = held["TrustStoreArn"]
+    return present(
+        mode="verify",
+        trust_store=account.name("trust_store", store, store.split("/")[-2]),
+        ignore_expiry=held.get("IgnoreClientCertificateExpiry") or None,
+        advertise_ca_names=held.get("AdvertiseTrustStoreCaNames") == "on" or None,
+        identities=[stated(one, _IDENTITY) for one in held.get("ClientCertificateIdentityFilters", [])],
+    )
+
+
+def _attributes(account: Account, described: Any) -> Props:
+    if described["Protocol"] in ("TLS", "UDP"):  # they have none
+        return {}
+    reply = account.aws.elbv2.describe_listener_attributes(ListenerArn=described["ListenerArn"])
+    held = attribute_map(reply["Attributes"])
+    return {key: value for key, value in held.items() if value not in ("", _USUAL_ATTRIBUTES.get(key))}
 
 
 def _rules(account: Account, place: str, listener: Any, sign_in: Props | None) -> list[Props]:
