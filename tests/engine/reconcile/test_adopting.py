@@ -6,6 +6,7 @@ from tests.importers.live.holdings import holdings
 from tests.resources.balancing import helpers
 from tests.resources.rds.helpers import Databases, lose_the_table, one
 from tests.support.driver import small_spec
+from tests.upgrades.test_stored_formats import STORED, restore
 
 STRICT = "ELBSecurityPolicy-TLS13-1-3-2021-06"
 
@@ -173,6 +174,13 @@ def test_a_key_that_comes_back_after_its_resource_has_gone_is_made_afresh(trimta
 def test_targets_that_are_unhealthy_already_do_not_hold_up_an_adoption(trimtab, site):
     trimtab.ec2.stop_instances(InstanceIds=[trimtab.seed.instances["app-1"]])
     assert adopt(trimtab, short() | {"timeouts": {"healthy": 60}})["outcome"] == "converged"
+
+
+def test_an_intent_of_an_earlier_release_inherits_nothing_and_keeps_its_digest(trimtab):
+    restore(trimtab, STORED[0])
+    wanted = trimtab.head("web").wanted
+    intent = trimtab.store.history.intent("web", wanted.digest)
+    assert (intent.inherited, intent.digest) == ([], wanted.digest)
 
 
 def test_a_rule_of_a_cloudformation_stack_is_not_adopted_with_its_listener(trimtab, site):

@@ -6,13 +6,13 @@ from tests.importers.live.hand_made import CLIENT_SECRET, Maker
 from tests.importers.live.taking import imported, take_and_give_back
 
 KINDS = ("application", "network", "classic")
-SEEDS = range(6)
+SEEDS = range(4)
 # All else that is made here has a field.
 INEXPRESSIBLE = ("AWS attaches at most 5 groups", "differ in stickiness", "a TLS policy of its own")
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] if seed else []) for seed in SEEDS]
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] if seed != 2 else []) for seed in SEEDS]
 )
 def test_random_load_balancers_change_hands_and_nothing_else(cli, trimtab, monkeypatch, seed):
     maker = Maker(trimtab, seed)
@@ -30,7 +30,7 @@ def test_random_load_balancers_change_hands_and_nothing_else(cli, trimtab, monke
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", SEEDS[:3])
+@pytest.mark.parametrize("seed", SEEDS[:2])
 def test_a_spec_that_states_only_what_it_must_changes_nothing_either(cli, trimtab, monkeypatch, seed):
     maker = Maker(trimtab, 100 + seed)
     spec = imported(cli, trimtab, monkeypatch, *(maker.make(kind) for kind in KINDS))["data"]

@@ -169,6 +169,17 @@ def test_what_is_secret_inexpressible_or_others_to_register_is_left_out_and_stay
 
 
 @pytest.mark.slow
+def test_on_dual_stack_only_a_pair_of_aliases_becomes_one_name(run, trimtab, site):
+    trimtab.elbv2.set_ip_address_type(LoadBalancerArn=site.arn, IpAddressType="dualstack")
+    (alias,) = trimtab.records("app.example.com")
+    for extra in ({"Type": "AAAA"}, {"Name": "v4.example.com"}):
+        trimtab.change_record("CREATE", alias | extra)
+    spec = run("prod")["data"]
+    assert [one["name"] for one in spec["load_balancers"]["prod"]["dns"]] == ["app.example.com"]
+    assert [one["name"] for one in spec["records"] if "alias" in one] == ["v4.example.com"]
+
+
+@pytest.mark.slow
 def test_the_tasks_of_an_ecs_service_are_not_listed(run, trimtab, site):
     ecs = trimtab.sandbox.client("ecs")
     ecs.create_cluster(clusterName="c")
