@@ -59,11 +59,17 @@ def test_only_exact_names_are_kept(balancers, databases):
     fields = ("Name", "LoadBalancerName", "GroupName", "DBInstanceIdentifier", "DBClusterIdentifier")
     resources = [*of_type(balancers, ""), *of_type(databases, "")]
     names = {one[field] for one in resources for field in fields if isinstance(one.get(field), str)}
-    assert names == {"exact-front", "exact-blue", "exact-old", "exact-main"}
+    assert names == {
+        "exact-front",
+        "exact-blue",
+        "exact-old",
+        "exact-main",
+        "theirs",
+    }  # a cluster that is joined
 
 
 def test_the_users_tags_are_on_everything_that_takes_tags(balancers, dns, databases):
-    untaggable = ("SecurityGroupIngress", "ListenerCertificate", "Permission", "RecordSetGroup")
+    untaggable = ("Ingress", "ListenerCertificate", "Permission", "RecordSetGroup", "Association")
     for template in (balancers, dns, databases):
         for name, resource in template["Resources"].items():
             tags = [value for field, value in resource["Properties"].items() if field.endswith("Tags")]

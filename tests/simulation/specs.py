@@ -5,6 +5,13 @@ DEFAULTS = {
         "key": "main",
         "scheme": "internal",
         "allow_from": ["10.1.0.0/16"],
+        "allow_443": None,  # that listener's own `allow_from`
+        "open": False,
+        # Guards: None leaves the field out. The first two are of the listener on 443.
+        "authenticate": None,
+        "mutual_tls": None,
+        "waf": None,
+        "rewrite": False,  # a rule on 443 that has a regex and a rewrite, and an attribute beside it
         "protected": False,
         "names": ["site"],
         "listeners": [80],
@@ -24,6 +31,8 @@ DEFAULTS = {
         "names": [],
     },
 }
+WEB_ACL = "shield"
+_JWT = {"jwt": {"issuer": "ours", "jwks_endpoint": "https://id.example.net/keys"}}
 _SUBNETS = ["private-a", "private-b"]
 # Each poll of a wait that is bound to fail costs CPU.
 _TIMEOUTS = {"healthy": 45, "retire": 120}
@@ -59,10 +68,25 @@ def _site(settings):
     groups = {first: _group(settings["port"], settings["targets"])}
     if uses_green(settings):
         groups["green"] = _group(8080, settings["green_targets"])
+    if settings["open"]:
+        groups = {key: group | {"open": ["app-servers"]} for key, group in groups.items()}
     forward = {"groups": {first: weights[0], "green": weights[1]}} if weights else first
     rules = [{"paths": paths.split(","), **_action(to, first)} for paths, to in settings["rules"].items()]
     extras = {80: {"rules": rules}, 443: {"certificate": "*.example.com"}}
+    if settings["allow_443"] is not None:
+        extras[443]["allow_from"] = settings["allow_443"]
+    extras[443] |= {
+        "authenticate": _JWT if settings["authenticate"] == "jwt" else settings["authenticate"],
+        "mutual_tls": settings["mutual_tls"],
+    }
+    if settings["rewrite"]:
+        rewrite = {"path": {"regex": "^/old/(.*)", "replace": "/$1"}}
+        extras[443]["rules"] = [
+            {"paths": ["/old/*"], "header_regexes": {"X-Old": ".+"}, "rewrite": rewrite, "forward": first}
+        ]
+        extras[443]["attributes"] = {"routing.http.response.server.enabled": False}
     balancer = {
+        "waf": settings["waf"],
         "scheme": settings["scheme"],
         "subnets": _SUBNETS if settings["scheme"] == "internal" else ["public-a", "public-b"],
         "allow_from": settings["allow_from"],

@@ -62,6 +62,27 @@ def test_each_way_of_cutting_a_route_is_an_outage(sandbox):
     assert rogue.deregister("10.0.10.1") == {(1, "last target removed")}
 
 
+def test_the_targets_rule_and_their_security_group_are_watched(sandbox):
+    opened = SITE | {"set": SITE["set"] | {"open": True}}
+    rogue = Rogue(sandbox, opened, {"do": "attach_firewall", "to": "site"}, LATER)
+    (balancer,) = rogue.world.balancers.values()
+    ours, _ = balancer.firewalls
+
+    def rule(port):
+        peer = {
+            "IpProtocol": "tcp",
+            "FromPort": port,
+            "ToPort": port,
+            "UserIdGroupPairs": [{"GroupId": ours}],
+        }
+        return {"GroupId": sandbox.seed.security_group, "IpPermissions": [peer]}
+
+    assert rogue.write("ec2", "authorize_security_group_ingress", **rule(22)) == {(3, "targets opened")}
+    assert rogue.write("ec2", "revoke_security_group_ingress", **rule(8080)) == {(1, "targets shut off")}
+    detach = {"LoadBalancerArn": balancer.arn, "SecurityGroups": [ours]}
+    assert rogue.write("elbv2", "set_security_groups", **detach) == {(4, "their firewall harmed")}
+
+
 def test_harm_that_others_did_or_a_request_asked_for_breaks_no_promise(sandbox):
     steps = [
         SITE,
@@ -110,6 +131,15 @@ def test_a_wider_firewall_or_a_lost_guard_is_an_opened_door(sandbox):
     )
     broken = rogue.write("elbv2", "modify_listener", ListenerArn=listener, DefaultActions=[forward])
     assert broken == {(3, "sign-in removed")}
+
+
+def test_so_is_a_lost_web_acl_or_check_of_client_certificates(sandbox):
+    guarded = {"listeners": [80, 443], "waf": "shield", "mutual_tls": "passthrough"}
+    rogue = Rogue(sandbox, {"do": "apply", "to": "site", "set": guarded})
+    balancer = rogue.world.balancer_at("site.example.com")
+    off = {"ListenerArn": balancer.listeners[443].arn, "MutualAuthentication": {"Mode": "off"}}
+    assert rogue.write("elbv2", "modify_listener", **off) == {(3, "mutual TLS removed")}
+    assert rogue.write("wafv2", "disassociate_web_acl", ResourceArn=balancer.arn) == {(3, "web ACL removed")}
 
 
 def test_removing_what_others_added_is_a_trespass(sandbox):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from trimtab.compiler.builder import Builder, Endpoint
-from trimtab.compiler.certificates import expiries, look_up_certificate
+from trimtab.compiler.certificates import expiries, known_arn, look_up_certificate
 from trimtab.compiler.guards import add_web_acl, mutual_authentication, signed_in
 from trimtab.compiler.rules import conditions, routing, rule_props
 from trimtab.model.graph import Props, Ref, pick
@@ -31,7 +31,7 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
         if listener.existing:
             arn: Any = _existing_listener(builder, endpoint, listener, path)
         else:
-            own = [str(listener.certificate)] * listener.secure
+            own = [listener.certificate] if listener.certificate else []
             found = [look_up_certificate(builder, one, f"{path}.certificate") for one in own]
             props = _listener(builder, endpoint, listener, found, path)
             options = replace(
@@ -58,7 +58,7 @@ def add_listeners(builder: Builder, name: str, balancer: LoadBalancer) -> dict[s
                 "Certificates": [{"CertificateArn": one} for one in dict.fromkeys(f["id"] for f in found)],
             }
             options = Options(
-                default=parent and builder.nodes[key].props["Certificates"][0]["CertificateArn"],
+                default=parent and known_arn(builder.nodes[key].props["Certificates"][0]["CertificateArn"]),
                 expiries=expiries(found),
             )
             builder.add(

@@ -17,6 +17,7 @@ class Cursor:
     revision: int
     cause: str  # the action that started the run; or "resync", "drift" or "handover"
     repair: bool = False  # the revision had converged before, so any change is drift
+    repeats: bool = False  # a deploy of what is wanted already, which has no revision to speak for it
     retired: bool = False
     waited: dict[str, int] = field(default_factory=dict)  # seconds by state; deadlines count these
     outcome: str | None = None  # set when a step ends the run early
@@ -28,6 +29,7 @@ class Cursor:
     created_at: float = 0  # when it last created something
     confirmations: int = 0
     upkeep: list[str] = field(default_factory=list)  # identities to mend before the rollout goes on
+    wait_for_dns: bool | None = None  # None leaves it to the spec
     # A request that names its plan is stored only once that is the plan under the lease.
     expect: str | None = None
     proposal: dict[str, Any] | None = None

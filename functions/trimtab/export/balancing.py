@@ -6,7 +6,7 @@ from trimtab.export.logical_ids import fingerprint
 from trimtab.export.stack import Export, Stack, get_att, join, ref
 from trimtab.export.tables import NoExport, Table, elsewhere, pairs, same, translate
 from trimtab.model.errors import Blocked
-from trimtab.model.graph import Node, Props
+from trimtab.model.graph import Node, Props, Ref
 from trimtab.model.priorities import assign_priorities
 from trimtab.model.routes import NO_SIGN_IN
 
@@ -51,6 +51,7 @@ def _condition(condition: Props) -> Props:
 
 _LOAD_BALANCER: Table = {
     **same("Type", "Scheme", "IpAddressType", "SecurityGroups"),
+    **same("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"),
     "SubnetMappings": _subnets,
     "Attributes": _attributes("LoadBalancerAttributes"),
 }
@@ -92,6 +93,8 @@ def _named(type_: str, table: Table) -> Callable[[Stack, Node], None]:
 def _targets(stack: Stack, node: Node) -> None:
     holder, targets = node.props["TargetGroupArn"], translate(node.props, _TARGETS)["Targets"]
     group = stack.extend(holder, {"Targets": list({repr(one): one for one in targets}.values())})
+    if listeners := [stack.ids[key] for key in node.after if stack.nodes[key].kind == "listener"]:
+        group["DependsOn"] = listeners  # an ALB is registered only once it listens
     if node.options.target_type == "lambda" and targets:
         # The permission has to come before the group, so it cannot name the group's whole ARN.
         name = node.name if stack.nodes[holder.key].options.exact else "*"
@@ -128,10 +131,17 @@ def _rules(stack: Stack, node: Node) -> None:
 def _certificates(stack: Stack, node: Node) -> None:
     """CloudFormation takes one a resource."""
     props = translate(node.props, _CERTIFICATES)
+    default = stack.nodes[node.parent].props["Certificates"] if node.parent else []
     for certificate in props["Certificates"]:
-        if (arn := certificate["CertificateArn"]) != node.options.default:
+        if certificate not in default:
+            arn = certificate["CertificateArn"]
             properties = props | {"Certificates": [certificate]}
-            stack.add(node, f"{_TYPE}ListenerCertificate", properties, fingerprint(arn.lookup.query))
+            stack.add(
+                node,
+                f"{_TYPE}ListenerCertificate",
+                properties,
+                fingerprint(arn.key if isinstance(arn, Ref) else arn.lookup.query),
+            )
 
 
 def _web_acl(stack: Stack, node: Node) -> None:

@@ -5,6 +5,14 @@ from collections import defaultdict
 from trimtab.export.stack import Export, Stack, get_att, ref
 from trimtab.export.tables import Table, as_text, elsewhere, same, translate
 from trimtab.model.graph import Node, Props, Ref
+from trimtab.model.lookups import Pending
+
+
+def _placement(subnets: list[str]) -> Props:
+    if isinstance(subnets[0], Pending) and subnets[0].lookup.kind == "default_subnets":
+        return {"AvailabilityZones": {"Fn::GetAZs": ""}}  # those that have a default subnet
+    return {"Subnets": subnets}
+
 
 _HEALTH_CHECK: Table = {
     **same("Target"),
@@ -18,7 +26,8 @@ _ATTRIBUTES: Table = {
     "AdditionalAttributes": elsewhere,  # refused in limits.py
 }
 _LOAD_BALANCER: Table = {
-    **same("Scheme", "SecurityGroups", "Subnets"),
+    **same("Scheme", "SecurityGroups"),
+    "Subnets": _placement,
     "Listeners": elsewhere,  # the listeners' own node has them, with their policies
     "HealthCheck": lambda check: {"HealthCheck": translate(check, _HEALTH_CHECK)},
     "LoadBalancerAttributes": lambda attributes: translate(attributes, _ATTRIBUTES),
@@ -81,6 +90,19 @@ def _part(table: Table, field: str) -> Export:
     return Export(write)
 
 
+def _proxy(stack: Stack, node: Node) -> None:
+    if ports := [port for port, is_on in node.props["ProxyProtocol"].items() if is_on]:
+        policy = {
+            "PolicyName": node.props["PolicyName"],
+            "PolicyType": "ProxyProtocolPolicyType",
+            "Attributes": [{"Name": "ProxyProtocol", "Value": "true"}],
+            "InstancePorts": ports,
+        }
+        stack.extend(node.props["LoadBalancerName"], {})["Properties"].setdefault("Policies", []).append(
+            policy
+        )
+
+
 EXPORTS = {
     "classic_load_balancer": Export(
         _load_balancer,
@@ -92,5 +114,6 @@ EXPORTS = {
         },
     ),
     "classic_listeners": _part(_LISTENERS, "listeners"),
+    "classic_proxy": Export(_proxy),
     "classic_instances": _part(_INSTANCES, "targets"),
 }

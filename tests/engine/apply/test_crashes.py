@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import threading
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ DESTROY = {"action": "destroy", "name": "app"}
 class Scenario:
     before: dict | None  # the spec in force
     after: dict | None  # None is a destroy
+    settings: dict | None = None  # of the installation, besides the sandbox's
 
     @property
     def request(self):
@@ -39,6 +41,18 @@ def regrouped(kind):
     return spec
 
 
+def opened(port):
+    spec = typed_spec("application", egress=[])
+    spec["load_balancers"]["main"]["target_groups"]["web"] |= {"port": port, "open": ["app-servers"]}
+    edge = {
+        "type": "network",
+        "subnets": ["private-a"],
+        "listeners": [{"port": 80, "protocol": "TCP", "forward": "alb"}],
+    }
+    edge["target_groups"] = {"alb": {"port": 80, "targets": [{"load_balancer": "main"}]}}
+    return spec | {"load_balancers": spec["load_balancers"] | {"edge": edge}}
+
+
 def with_dns(interval=30, value="east.example.net"):
     check = {"protocol": "HTTPS", "interval": interval}
     record = {
@@ -50,6 +64,13 @@ def with_dns(interval=30, value="east.example.net"):
     }
     zones = {"shop.example.com": {"delegate_from": "example.com", "comment": value}}
     return {"version": 1, "name": "app", "zones": zones, "records": [record]}
+
+
+def with_certificate(*names):
+    spec = typed_spec("application")
+    secure = {"protocol": "HTTPS", "certificate": {"request": list(names)}}
+    spec["load_balancers"]["main"]["listeners"][0] |= secure
+    return spec
 
 
 def with_database(**changes):
@@ -74,11 +95,22 @@ def _scenarios():
     changed = {"parameters": {"work_mem": 4096}, "backup_retention_days": 3}
     for name, first, second in (
         ("dns", with_dns(), with_dns(10, "west.example.net")),
+        ("openings and an alb target", opened(8080), opened(9090)),
         ("database", with_database(), with_database(**changed)),
     ):
         yield f"create {name}", Scenario(None, first)
         yield f"update {name}", Scenario(first, second)
         yield f"destroy {name}", Scenario(first, None)
+    first = with_certificate("a.example.com", "b.example.com")
+    yield "request a certificate", Scenario(None, first)
+    yield "change a certificate's names", Scenario(first, with_certificate("a.example.com", "c.example.com"))
+    yield "destroy a certificate", Scenario(first, None)
+    checked = {"name": "plain.example.com", "values": ["8.8.8.8"], "health_check": {"protocol": "HTTP"}}
+    hurried = typed_spec("application") | {"records": [checked], "wait_for_dns": False}
+    yield (
+        "automatic names, with no wait for DNS",
+        Scenario(None, hurried, {"auto_dns_domain": "auto.example.com"}),
+    )
     for kind in TYPES:
         yield f"create {kind}", Scenario(None, typed_spec(kind))
         yield f"update {kind}", Scenario(typed_spec(kind), updated(kind))
@@ -117,6 +149,8 @@ def run(trimtab, request):
 def prepare(sandbox, scenario):
     sandbox.reset()
     sandbox.via = None
+    if scenario.settings:
+        sandbox.install(sandbox.settings.model_copy(update=scenario.settings))
     trimtab = Driver(sandbox, None)
     if scenario.before:
         run(trimtab, {"spec": scenario.before}).ok()
@@ -133,7 +167,7 @@ def shape(trimtab):
                 len(trimtab.rules(listener["ListenerArn"])) if balancer["Type"] == "application" else 0
             )
     held["targets"] = sorted(
-        (instances[instance], port)
+        (instances.get(instance, "an ALB"), port)
         for group in trimtab.target_groups()
         for instance, port in trimtab.targets(group["TargetGroupArn"])
     )
@@ -145,7 +179,10 @@ def shape(trimtab):
         ]
     groups = trimtab.ec2.describe_security_groups()["SecurityGroups"]
     held["ingress"] = sorted(
-        str(one) for g in groups if g["GroupName"] != "default" for one in g["IpPermissions"]
+        re.sub(r"sg-\w+", "sg", str(one))
+        for g in groups
+        if g["GroupName"] != "default"
+        for one in g["IpPermissions"] + g["IpPermissionsEgress"]
     )
     return held | _dns_and_databases(trimtab)
 
@@ -154,6 +191,7 @@ def _dns_and_databases(trimtab):
     zones = trimtab.route53.list_hosted_zones()["HostedZones"]
     held = {"zones": sorted((zone["Name"], len(trimtab.records(zone=zone["Id"]))) for zone in zones)}
     held["checks"] = len(trimtab.route53.list_health_checks()["HealthChecks"])
+    held["certificates"] = len(trimtab.sandbox.client("acm").list_certificates()["CertificateSummaryList"])
     rds = trimtab.sandbox.client("rds")
     for listing in ("instances", "subnet_groups", "parameter_groups", "snapshots"):
         reply = getattr(rds, f"describe_db_{listing}")()

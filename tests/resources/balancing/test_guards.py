@@ -87,7 +87,7 @@ def test_a_repair_and_a_change_keep_the_sign_in_that_someone_added(trimtab):
 
 
 def test_a_replacement_has_every_guard_of_the_old_side_from_its_first_request(trimtab):
-    spec, acl, waf = secure_spec(ADMIN), web_acl(trimtab, "shield"), trimtab.sandbox.client("wafv2")
+    spec, acl, waf = secure_spec(ADMIN), web_acl(trimtab.sandbox, "shield"), trimtab.sandbox.client("wafv2")
     old = converge(trimtab, spec)["arn"]
     listener, (rule,) = live(trimtab)
     mutual = {"Mode": "verify", "TrustStoreArn": trust_store(trimtab, "partners")}
@@ -114,7 +114,7 @@ def test_a_replacement_has_every_guard_of_the_old_side_from_its_first_request(tr
 
 
 def test_a_named_web_acl_is_put_back_stays_when_dropped_and_goes_with_none(trimtab):
-    spec, acl = secure_spec(), web_acl(trimtab, "shield")
+    spec, acl = secure_spec(), web_acl(trimtab.sandbox, "shield")
     main_of(spec)["waf"] = "sheild"
     assert "no regional web ACL 'sheild'" in refusal(trimtab, {"spec": spec})
     main_of(spec)["waf"] = "shield"
@@ -154,7 +154,13 @@ def test_a_rotation_reaches_the_listener_by_its_event_and_no_value_is_recorded(t
     detail = {"eventSource": "secretsmanager.amazonaws.com", "eventName": "PutSecretValue"}
     detail |= {"requestParameters": {"secretId": "origin"}, "awsRegion": "us-east-1"}
     trimtab.run(
-        {"detail-type": "AWS API Call via CloudTrail", "source": "aws.secretsmanager", "detail": detail}
+        {
+            "id": "1",
+            "time": "2030-01-01T00:00:00Z",
+            "detail-type": "AWS API Call via CloudTrail",
+            "source": "aws.secretsmanager",
+            "detail": detail,
+        }
     ).ok()
     trimtab.sandbox.wait_idle()
     assert (client_secrets(trimtab), header()) == ({"client-value-2"}, ["public", "Header-Value-2"])

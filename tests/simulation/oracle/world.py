@@ -41,6 +41,7 @@ class Rule:
 class Listener:
     arn: str
     rules: list  # in the order tried
+    mutual_tls: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Balancer:
     ready_at: float
     firewalls: tuple
     listeners: dict  # by port
+    waf: bool
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Firewall:
     owner: str | None
     key: str
     ingress: frozenset  # ports with their ranges
+    peers: frozenset  # ports with the security groups that they admit
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,10 @@ class World:
         listeners = (listener for one in self.balancers.values() for listener in one.listeners.values())
         return [rule for listener in listeners for rule in listener.rules]
 
+    def openings(self):
+        """Each port that a group which is nobody's opens to another group, with that group."""
+        return {peer for one in self.firewalls.values() if not one.owner for peer in one.peers}
+
     def balancer_at(self, name):
         return self.balancers.get(self.records[name].answer) if name in self.records else None
 
@@ -140,7 +147,10 @@ def look(sandbox):
     with MOTO_LOCK:
         elbv2, ec2, route53, rds = map(sandbox.account.backend, ("elbv2", "ec2", "route53", "rds"))
         tags = elbv2.tagging_service.tags
-        balancers = [_balancer(one, tags) for one in elbv2.load_balancers.values()]
+        shielded = [
+            arn for acl in sandbox.account.backend("wafv2").wacls.values() for arn in acl.associated_resources
+        ]
+        balancers = [_balancer(one, tags, shielded) for one in elbv2.load_balancers.values()]
         return World(
             {balancer.host: balancer for balancer in balancers},
             {arn: _group(group, tags.get(arn, {})) for arn, group in elbv2.target_groups.items()},
@@ -159,13 +169,16 @@ def _bare(host):
     return host.lower().rstrip(".").removeprefix("dualstack.")
 
 
-def _balancer(model, tags):
+def _balancer(model, tags, shielded):
     listeners = {}
     for arn, listener in model.listeners.items():
         rules = [
             _rule(one, tags.get(arn if one.is_default else one.arn, {})) for one in listener.rules.values()
         ]
-        listeners[int(listener.port)] = Listener(arn, sorted(rules, key=lambda rule: rule.priority))
+        is_mutual = listener.settings.get("MutualAuthentication", {}).get("Mode", "off") != "off"
+        listeners[int(listener.port)] = Listener(
+            arn, sorted(rules, key=lambda rule: rule.priority), is_mutual
+        )
     return Balancer(
         model.arn,
         tags.get(model.arn, {}).get(_OWNER),
@@ -175,6 +188,7 @@ def _balancer(model, tags):
         model.ready_at,
         tuple(model.security_groups),
         listeners,
+        model.arn in shielded,
     )
 
 
@@ -191,7 +205,7 @@ def _rule(model, tags):
         frozenset(values.get("path-pattern", ())),
         {group["TargetGroupArn"]: int(group.get("Weight", 1)) for group in groups},
         fixed and int(fixed["FixedResponseConfig"]["StatusCode"]),
-        any(kind.startswith("authenticate") for kind in actions),
+        len(actions) > 1,
     )
 
 
@@ -207,7 +221,10 @@ def _group(model, tags):
 def _firewall(model):
     tags = {tag["key"]: tag["value"] for tag in model.get_tags()}
     ingress = frozenset((rule.from_port, rule.cidr_ipv4) for rule in model.ingress_rules if rule.cidr_ipv4)
-    return Firewall(model.id, tags.get(_OWNER), tags.get(_KEY, ""), ingress)
+    peers = frozenset(
+        (rule.from_port, rule.source_group["GroupId"]) for rule in model.ingress_rules if rule.source_group
+    )
+    return Firewall(model.id, tags.get(_OWNER), tags.get(_KEY, ""), ingress, peers)
 
 
 def _records(contents):

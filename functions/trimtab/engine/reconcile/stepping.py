@@ -21,12 +21,14 @@ _DEADLINES = {
     Stage.CREATE_LOAD_BALANCER: "active",  # for a swap of subnets
     Stage.WAIT_FOR_ACTIVE: "active",
     Stage.ATTACH_TARGET_GROUPS: "healthy",  # for a swap of targets
+    Stage.WAIT_FOR_CERTIFICATES: "certificate",
     Stage.WAIT_FOR_HEALTHY: "healthy",
     Stage.WAIT_FOR_DNS_SYNC: "dns",
     Stage.WAIT_FOR_DATABASES: "database",
 }
 _WRITE_DEADLINE = 600  # for throttling and eventual consistency to pass
 _PLAN_AGAIN_AFTER = 900  # seconds; a run that waits keeps every repair out
+_DEATHS, _MOST_DEATHS = "deaths", 3  # counted among the waits, which outlast a hand-over
 MAX_STEPS = 500  # of one execution, whose history holds 25,000 events
 
 
@@ -36,16 +38,23 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
         return cursor.end("superseded")
     if stop := held_up(context, head, cursor):
         return stop
+    if head.writing:  # the last try died, and a pause would give the next a fresh count of retries
+        cursor.waited[_DEATHS] = cursor.waited.get(_DEATHS, 0) + 1
+        if cursor.waited[_DEATHS] >= _MOST_DEATHS:
+            return cursor.end("failed", f"{stage}: the step died {_MOST_DEATHS} times in a row; see its log")
     if seconds := lease.unsettled_for(context, head):
         return cursor.pause(stage, [lease.SETTLING], seconds)
     if cursor.steps > MAX_STEPS:
-        return _carry_on_elsewhere(context, cursor)
+        return carry_on_elsewhere(context, cursor)
     now = context.clock()
     cursor.surveyed_at = cursor.surveyed_at or now  # a run that began before an upgrade has none
     is_slow = stage.only_waits or stage is Stage.RETIRE
     if is_slow and (head.again or now > cursor.surveyed_at + _PLAN_AGAIN_AFTER):
         return cursor.to("Plan", ["looking at everything again"])
+    cursor.waited.pop(_DEATHS, None)  # this is kept only if the step returns
     run = Run.open(context, head, head.wanted)
+    if any(node.identity not in run.board.ledger.entries for node in run.board.goal.nodes.values()):
+        return cursor.to("Plan", ["an upgrade has added to what is planned"])
     run.created_at = cursor.created_at
     if cursor.upkeep:
         keep_up(run, cursor.upkeep)
@@ -58,7 +67,7 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     return go_on(run, cursor, stage)
 
 
-def _carry_on_elsewhere(context: Context, cursor: Cursor) -> Step:
+def carry_on_elsewhere(context: Context, cursor: Cursor) -> Step:
     name = cursor.deployment
     context.store.deployments.release(name, context.execution)
     rest = context.start(
