@@ -67,6 +67,8 @@ _DB_SERVER = {
     "publicly_accessible": "PubliclyAccessible",
     "auto_minor_version_upgrade": "AutoMinorVersionUpgrade",
 }
+_DB_GUEST = {"publicly_accessible": "PubliclyAccessible", "promotion_tier": "PromotionTier"}
+_SCALING = {"min": "MinCapacity", "pause_after": "SecondsUntilAutoPause"}
 
 _Places = Iterator[tuple[str, list[Path]]]  # by a node's key
 
@@ -147,6 +149,12 @@ def _places(spec: Spec, nodes: Mapping[str, Node]) -> _Places:
         yield from _classic(key, balancer) if balancer.type == "classic" else _modern(key, balancer, nodes)
     for name, database in spec.databases.items():
         key = f"db/{name}"
+        if database.member_of:
+            yield key, _unstated(database, _DB_GUEST)
+            continue
+        if scaling := database.serverless:
+            fields = {} if scaling.given("min") and scaling.min else _SCALING
+            yield key, _unstated(scaling, fields, "ServerlessV2ScalingConfiguration")
         server = {} if database.is_cluster else _DB_SERVER | {"multi_az": "MultiAZ"}
         yield key, [*_unstated(database, _DATABASE | server), ("DBSubnetGroupName",)]
         for label, member in database.members.items():

@@ -200,3 +200,12 @@ def test_an_adopted_database_keeps_its_settings_and_admits_on_the_port_that_it_h
     assert holdings(trimtab, marks=False) == before
     trimtab.apply(one(name="legacy", allow_from=["10.0.0.0/8"]))
     assert rds.allowed(rds.instance()) == {("10.0.0.0/8", 6000)}
+
+
+def test_open_egress_and_a_listeners_sources_each_need_our_security_group(trimtab, site):
+    helpers.security_group(trimtab, "servers")
+    per_port = short()
+    helpers.main_of(per_port)["listeners"][0]["allow_from"] = ["10.0.0.0/8"]
+    for spec in (short({"open": ["servers"]}), short(egress=["10.0.0.0/8"]), per_port):
+        changes = trimtab.run({"spec": spec, "resources": "all", "dry_run": True}).ok()["changes"]
+        assert ("create", "lb/main/security-group") in {(one["action"], one["resource"]) for one in changes}

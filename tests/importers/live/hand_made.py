@@ -69,8 +69,13 @@ class Maker:
         else:
             attributes["load_balancing.cross_zone.enabled"] = self.pick("true", "false")
         self.elbv2.modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=pairs(attributes))
+        if kind == "network" and "SecurityGroups" in request:
+            switch = {"EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic": self.pick("on", "off")}
+            self.elbv2.set_security_groups(
+                LoadBalancerArn=arn, SecurityGroups=request["SecurityGroups"], **switch
+            )
         if kind == "application" and self.often():
-            acl = guards.web_acl(self.trimtab, self.fresh("acl"))
+            acl = guards.web_acl(self.trimtab.sandbox, self.fresh("acl"))
             self.trimtab.sandbox.client("wafv2").associate_web_acl(WebACLArn=acl, ResourceArn=arn)
         for port in self.random.sample([80, 443, 8080, 8443], self.pick(1, 2, 3)):
             (self.application_listener if kind == "application" else self.network_listener)(arn, port)
@@ -337,6 +342,12 @@ class Maker:
             PolicyName="lb", **self.some(CookieExpirationPeriod=60), **named
         )
         elb.create_app_cookie_stickiness_policy(PolicyName="app", CookieName="sid", **named)
+        if any(one["Protocol"] == "TCP" for one in listeners):
+            proxy = [{"AttributeName": "ProxyProtocol", "AttributeValue": "true"}]
+            elb.create_load_balancer_policy(
+                PolicyName="proxy", PolicyTypeName="ProxyProtocolPolicyType", PolicyAttributes=proxy, **named
+            )
+            elb.set_load_balancer_policies_for_backend_server(InstancePort=25, PolicyNames=["proxy"], **named)
         for listener in listeners:
             names = self.pick([], ["console"], ["custom"]) if "SSLCertificateId" in listener else []
             names += self.pick([], ["lb"], ["lb"], ["app"]) if "HTTP" in listener["Protocol"] else []

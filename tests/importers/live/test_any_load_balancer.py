@@ -50,7 +50,7 @@ OPTIONAL = {
         "target_protocol",
     ),
     *("ttl", "evaluate_target_health", "proxy_protocol", "preserve_client_ip"),
-    *("waf", "rewrite", "ignore_expiry", "advertise_ca_names", "claims"),
+    *("waf", "privatelink_ingress", "rewrite", "ignore_expiry", "advertise_ca_names", "claims"),
     *("scope", "session_cookie", "session_timeout", "on_unauthenticated", "extra_params"),
 }
 

@@ -180,6 +180,25 @@ def test_on_dual_stack_only_a_pair_of_aliases_becomes_one_name(run, trimtab, sit
 
 
 @pytest.mark.slow
+def test_an_alb_behind_an_nlb_is_named_by_its_key_if_it_comes_along(run, trimtab, site):
+    elbv2, front = trimtab.elbv2, helpers.their_balancer(trimtab, "front", "network")
+    reply = elbv2.create_target_group(
+        Name="inner",
+        TargetType="alb",
+        Protocol="TCP",
+        Port=443,
+        VpcId=trimtab.seed.vpc,
+        HealthCheckProtocol="HTTPS",
+    )
+    group = reply["TargetGroups"][0]["TargetGroupArn"]
+    elbv2.register_targets(TargetGroupArn=group, Targets=[{"Id": site.arn}])
+    actions = [{"Type": "forward", "TargetGroupArn": group}]
+    elbv2.create_listener(LoadBalancerArn=front, Port=443, Protocol="TCP", DefaultActions=actions)
+    for names, target in ((["front"], site.arn), (["front", "prod"], {"load_balancer": "prod"})):
+        assert run(*names)["data"]["load_balancers"]["front"]["target_groups"]["inner"]["targets"] == [target]
+
+
+@pytest.mark.slow
 def test_the_tasks_of_an_ecs_service_are_not_listed(run, trimtab, site):
     ecs = trimtab.sandbox.client("ecs")
     ecs.create_cluster(clusterName="c")
@@ -247,8 +266,9 @@ def test_databases_come_with_the_names_that_point_at_them_and_no_password(run, t
         DBInstanceIdentifier="copy", SourceDBInstanceIdentifier="legacy", **place
     )
     aurora = {"Engine": "aurora-postgresql", "DBClusterIdentifier": "orders"}
+    place["ServerlessV2ScalingConfiguration"] = {"MinCapacity": 2, "MaxCapacity": 8}
     rds.api.create_db_cluster(MasterUsername="boss", MasterUserPassword="set-by-hand", **aurora, **place)
-    rds.api.create_db_instance(DBInstanceIdentifier="orders-a", DBInstanceClass="db.r7g.large", **aurora)
+    rds.api.create_db_instance(DBInstanceIdentifier="orders-a", DBInstanceClass="db.serverless", **aurora)
     trimtab.change_record("CREATE", values("read.example.com", "CNAME", rds.cluster()["ReaderEndpoint"]))
     assert "give that" in run("--database", "orders-a", code=2)["error"]
 
@@ -257,6 +277,7 @@ def test_databases_come_with_the_names_that_point_at_them_and_no_password(run, t
     assert report["data"]["records"] == [
         {"name": "read.example.com", "database": "orders", "endpoint": "reader"}
     ]
+    assert report["data"]["databases"]["orders"]["serverless"] == {"min": 2, "max": 8}
     helpers.has(report["data"]["databases"]["legacy"], port=6000, multi_az=True, security_groups=["data"])
     take_and_give_back(trimtab, report["data"])
 

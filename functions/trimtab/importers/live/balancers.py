@@ -12,6 +12,7 @@ from trimtab.importers.live.target_groups import import_group
 from trimtab.model.durations import format_duration
 from trimtab.model.graph import Props
 from trimtab.resources.balancing.attributes import LOAD_BALANCER_DEFAULTS, attribute_map
+from trimtab.resources.balancing.privatelink import SWITCH
 
 _FIELDS: Fields = {
     "type": ("Type", "application"),
@@ -20,9 +21,9 @@ _FIELDS: Fields = {
     "ip_address_type": ("IpAddressType", "ipv4"),
 }
 _READ = ("LoadBalancerArn", "DNSName", "CanonicalHostedZoneId", "CreatedTime", "VpcId", "State")
-_READ_IN_PARTS = ("AvailabilityZones", "SecurityGroups")
+_READ_IN_PARTS = ("AvailabilityZones", "SecurityGroups", SWITCH)
 # With any other value, they are reported.
-_USUAL = {"EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic": "on", "EnablePrefixForIpv6SourceNat": "off"}
+_USUAL = {"EnablePrefixForIpv6SourceNat": "off"}
 
 
 def import_balancer(account: Account, arn: str) -> Props:
@@ -37,6 +38,7 @@ def import_balancer(account: Account, arn: str) -> Props:
         subnets=_subnets(account, described),
         security_groups=references.security_groups(account, described.get("SecurityGroups", []), vpc),
         **_attributes(account, described),
+        privatelink_ingress="bypass" if described.get(SWITCH) == "off" else None,
         waf=_web_acl(account, arn) if described["Type"] == "application" else None,
         listeners=import_listeners(account, described),
         target_groups={one["TargetGroupName"]: import_group(account, one) for one in groups},

@@ -33,10 +33,7 @@ def import_classic(account: Account, name: str) -> Props:
     account.note_unread(name, described, _READ)
     vpc, health = described["VPCId"], classic_health(account.scope, name)
     held = sorted(described["ListenerDescriptions"], key=lambda one: one["Listener"]["LoadBalancerPort"])
-    for backend in described.get("BackendServerDescriptions", []):
-        for policy in backend["PolicyNames"]:
-            what = f"the policy {policy} ({policies[policy]['Type']}) has no field"
-            account.cannot_express(f"{name}, instance port {backend['InstancePort']}", what)
+    proxied = _proxied_ports(account, name, described, policies)
     return present(
         type="classic",
         name=name,
@@ -44,7 +41,7 @@ def import_classic(account: Account, name: str) -> Props:
         subnets=list(references.subnets(account, described["Subnets"]).values()),
         security_groups=references.security_groups(account, described.get("SecurityGroups", []), vpc),
         **_attributes(account, name),
-        listeners=[_listener(account, name, one, policies) for one in held],
+        listeners=[_listener(account, name, one, policies, proxied) for one in held],
         stickiness=_stickiness(account, name, held, policies),
         health_check=_health_check(described["HealthCheck"], held),
         **import_members(
@@ -53,7 +50,21 @@ def import_classic(account: Account, name: str) -> Props:
     )
 
 
-def _listener(account: Account, name: str, described: Any, policies: dict[str, Props]) -> Props:
+def _proxied_ports(account: Account, name: str, described: Any, policies: dict[str, Props]) -> set[int]:
+    ports = set()
+    for backend in described.get("BackendServerDescriptions", []):
+        for policy in backend["PolicyNames"]:
+            if policies[policy]["Type"] == "ProxyProtocolPolicyType":
+                ports.add(backend["InstancePort"])
+            else:
+                what = f"the policy {policy} ({policies[policy]['Type']}) has no field"
+                account.cannot_express(f"{name}, instance port {backend['InstancePort']}", what)
+    return ports
+
+
+def _listener(
+    account: Account, name: str, described: Any, policies: dict[str, Props], proxied: set[int]
+) -> Props:
     held = described["Listener"]
     port, protocol, inner = (
         held["LoadBalancerPort"],
@@ -65,6 +76,7 @@ def _listener(account: Account, name: str, described: Any, policies: dict[str, P
         protocol=protocol,
         target_port=None if held["InstancePort"] == port else held["InstancePort"],
         target_protocol=None if inner in ("HTTP", "TCP") else inner,
+        proxy_protocol=held["InstancePort"] in proxied or None,
     )
     if protocol not in ("HTTPS", "SSL"):
         return listener

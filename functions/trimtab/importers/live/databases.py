@@ -37,6 +37,7 @@ _ORIGINAL: Fields = {
     "database_name": ("DBName", ""),
     "backup_retention_days": ("BackupRetentionPeriod", 7),
 }
+_SCALING: Fields = {"min": ("MinCapacity", 0.5), "max": ("MaxCapacity", None)}
 _REPLICA: Fields = {"backup_retention_days": ("BackupRetentionPeriod", 0)}
 _CLUSTER: Fields = {
     **_ORIGINAL,
@@ -47,7 +48,7 @@ _CLUSTER: Fields = {
 _NO_FIELD = (
     *("IAMDatabaseAuthenticationEnabled", "PerformanceInsightsEnabled", "MonitoringInterval"),
     *("EnabledCloudwatchLogsExports", "DomainMemberships", "AssociatedRoles", "BacktrackWindow"),
-    *("ServerlessV2ScalingConfiguration", "GlobalClusterIdentifier", "ReplicationSourceIdentifier"),
+    *("GlobalClusterIdentifier", "ReplicationSourceIdentifier"),
 )
 
 
@@ -110,7 +111,10 @@ def _cluster(account: Account, name: str, described: Any) -> Props:
     if not (names := [one["DBInstanceIdentifier"] for one in members]):
         raise BadInput(f"--database: the cluster {name} has no member to take an instance class from")
     account.cannot_express(name, f"a member cannot have an exact name, so {', '.join(names)} stay unmanaged")
-    return stated(INSTANCE.describe(account.aws, names[0]), _SERVER) | stated(described, _CLUSTER)
+    scaling = described.get("ServerlessV2ScalingConfiguration", {})
+    pause = {} if scaling.get("MinCapacity") else {"pause_after": ("SecondsUntilAutoPause", 300)}
+    server = stated(INSTANCE.describe(account.aws, names[0]), _SERVER)
+    return server | stated(described, _CLUSTER) | present(serverless=stated(scaling, {**_SCALING, **pause}))
 
 
 def _note_groups(account: Account, name: str, described: Any) -> None:

@@ -79,6 +79,12 @@ def _balancers(account: Account, queries: Sequence[str], hosts: dict[str, Destin
         balancers[key] = (import_classic if is_classic else import_balancer)(account, one["id"])
         types = ("A",) if one["ip_address_type"] == "ipv4" else ("A", "AAAA")
         hosts[bare_host(one["dns_name"])] = Destination({"load_balancer": key}, types)
+    keys = dict(zip(found, balancers, strict=True))
+    for group in (one for each in balancers.values() for one in each.get("target_groups", {}).values()):
+        if group.get("target_type") == "alb":  # by its key, the target follows a replacement
+            group["targets"] = [
+                {"load_balancer": keys[one]} if str(one) in keys else one for one in group.get("targets", [])
+            ]
     return balancers
 
 
