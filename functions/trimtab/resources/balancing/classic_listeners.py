@@ -10,6 +10,7 @@ from trimtab.model.stages import Stage
 from trimtab.resources.balancing.certificates import CERTIFICATE_REFUSALS
 from trimtab.resources.balancing.classic_load_balancer import describe_classic
 from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
+from trimtab.resources.balancing.inherited_policies import describe_policies, keep_policies
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.batching import send_in_batches
 from trimtab.resources.kind import Found, Teardown, Work
@@ -43,7 +44,15 @@ class ClassicListeners(Resource):
             *policies.get("LBCookieStickinessPolicies", []),
         ]
         names = [*policies.get("OtherPolicies", []), *(policy["PolicyName"] for policy in cookies)]
-        return Found("", {"Listeners": listeners, "Policies": names}, expiry_outputs(scope, work))
+        meanings = describe_policies(scope.aws, described["LoadBalancerName"]) if work.unstated else {}
+        return Found(
+            "", {"Listeners": listeners, "Policies": names}, expiry_outputs(scope, work), raw=meanings
+        )
+
+    def inherit(self, work: Work) -> None:
+        super().inherit(work)
+        if work.unstated and work.found:
+            keep_policies(work, work.found.raw)
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Listeners": [], "Policies": []})

@@ -165,7 +165,9 @@ def _found(scope: Scope, work: Work, sets: dict[str, list[Any]], marker_sets: li
         return None
     props = {
         **pick(work.node.props, "HostedZoneId", "DelegatesTo"),
-        "RecordSets": [one for key, one in held.sets.items() if key in held.ours],
+        "RecordSets": [
+            one for key, one in held.sets.items() if key in held.ours or (work.adopt and key in wanted)
+        ],
     }
     created = max((marker.created for marker in mine), default=None)
     return Found(name, props, marked=bool(mine), created=created, within=props["HostedZoneId"], raw=held)

@@ -79,7 +79,8 @@ class Referenced(Resource):
             found.conflict = f"{work.node.name} already exists as {found.id} and {whose}"
 
     def disown(self, scope: Scope, work: Work) -> None:
-        self.tagging.add(scope.aws, work.held.id, {RELEASED_TAG: "true"})
+        if work.held.raw["CallerReference"].startswith("trimtab"):  # no other names an owner
+            self.tagging.add(scope.aws, work.held.id, {RELEASED_TAG: "true"})
 
 
 def _was_made_by(owner: Owner, found: Found) -> bool:
