@@ -49,7 +49,7 @@ def finish(top: Node, spec: dict[str, Any], no_bearing: Sequence[str] = ()) -> I
     if not draft.lost and not any(map(spec.get, _SECTIONS)):
         draft.warn(None, "", "the result is empty")
         draft.lost.append(draft.source)
-    text = _dump(spec)
+    text = as_yaml(spec)
     variables = {
         name: draft.meanings.get(name, "a template value in the source") for name in variables_in(text)
     }
@@ -115,7 +115,7 @@ def _at(data: Any, path: Path) -> Any:
     return data
 
 
-def _dump(spec: dict[str, Any]) -> str:
+def as_yaml(spec: dict[str, Any]) -> str:
     document = CommentedMap((key, _styled(value, 1)) for key, value in spec.items() if value not in ({}, []))
     for key in _SECTIONS:
         if key in document:

@@ -34,7 +34,9 @@ class Ending:
 def misreports(sent, endings, events, wishes):
     """For a request whose deployment is at rest. `events` are the details of all outcome events."""
     ending, what = endings[sent.execution], f"{sent.action} of {sent.name} (revision {sent.revision})"
-    events = [event for event in events if event.get("deployment") == sent.name]
+    events = [
+        event for event in events if event.get("deployment") == sent.name and "outcome" in event
+    ]  # not the janitor's
     if sent.id != sent.execution and sent.id not in [event["request_id"] for event in events]:
         yield "no answer", f"{what} came by event, and no event names it"
     events = [event for event in events if event["outcome"] not in _FOR_NOW]
