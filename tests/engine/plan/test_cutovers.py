@@ -118,3 +118,15 @@ def test_others_targets_that_go_with_a_dropped_group_are_warned_of():
     assert world.plan(spec).value.ledger.warnings == [
         f"{TARGETS}: 1 targets that the spec does not list go with it"
     ]
+
+
+def test_a_rule_whose_hosts_and_group_both_change_still_waits_for_health():
+    def routing(hosts, group):
+        listener = {"port": 80, "fixed_response": 404, "rules": [{"hosts": hosts, "forward": group}]}
+        return small_spec(listeners=[listener], target_groups={group: {"port": 80, "targets": ["app-1"]}})
+
+    planned = World.of(routing(["a.example.com"], "old")).plan(
+        routing(["a.example.com", "b.example.com"], "new")
+    )
+    (field,) = next(one.fields for one in planned.value.changes if one.kind == "rules")
+    assert field.before and planned.entry("lb/main/listener/80/rules").gates == ("lb/main/group/new/targets",)

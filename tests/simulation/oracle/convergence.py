@@ -89,7 +89,10 @@ def _rules(world, name, wish):
         for rule in (rule for rule in listener.rules if rule.owner == name):
             match = (port, sorted(rule.hosts), sorted(rule.paths))
             weights = {world.groups[arn].key: weight for arn, weight in rule.weights.items()}
-            held.append((*match, rule.status, dict.fromkeys(weights) if match in external else weights))
+            if tools := next((one[-1] for one in wanted if one[:3] == match and match in external), None):
+                # An idle group may be left out of a route whose weights are someone else's.
+                weights = tools if weights and weights.keys() <= tools.keys() else weights
+            held.append((*match, rule.status, weights))
     return held, wanted
 
 

@@ -123,6 +123,8 @@ def _match(work: Work) -> tuple[list[Any], list[Any]]:
         lambda held, rule: bool(sign_ins(held["Actions"])) and covers(rule, held),
         lambda held, rule: priority_of(held) == rule.get("Priority"),
         lambda held, rule: plain_actions(held["Actions"]) == plain_actions(rule["Actions"]),
+        # It takes over requests of one that goes, so its new groups have to be healthy first.
+        lambda held, rule: may_overlap(held, rule) and bool(_addressing(held) & _addressing(rule)),
     ]
     for alike in likenesses:
         for index, rule in enumerate(wanted):
@@ -271,3 +273,7 @@ def priority_of(rule: Any) -> int:
 
 def _values(rule: Any) -> set[str]:
     return {value for values in plain_conditions(rule["Conditions"]).values() for value in values}
+
+
+def _addressing(rule: Any) -> set[str]:
+    return {one["Field"] for one in rule["Conditions"]} & {"host-header", "path-pattern"}
