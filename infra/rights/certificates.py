@@ -8,23 +8,28 @@ from infra.rights.statements import (
     Place,
     Statement,
     allow,
+    claimable,
     owned_by,
     tagged_for,
     tagged_for_no_other_than,
-    unowned_or_owned_by,
 )
+
+_BY_DNS: Condition = ("StringEquals", "acm:ValidationMethod", "DNS")
 
 
 def building(options: Options, place: Place) -> Iterator[Statement]:
+    if not options.manage_certificates:
+        return
     name = options.installation
-    yield allow("acm", "RequestCertificate", ["*"], tagged_for(name))
+    yield allow("acm", "RequestCertificate", ["*"], tagged_for(name), _BY_DNS)
     # A request with tags needs this too, and IAM cannot tell it from tagging a certificate that exists.
-    claimable = unowned_or_owned_by(name, *options.former_installations)
-    yield allow("acm", "AddTagsToCertificate", _all(place), tagged_for(name), claimable)
+    yield allow("acm", "AddTagsToCertificate", _all(place), tagged_for(name), claimable(options))
     yield allow("acm", "AddTagsToCertificate", _all(place), owned_by(name), tagged_for_no_other_than(name))
 
 
-def removing(place: Place, ours: Condition) -> Iterator[Statement]:
+def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statement]:
+    if not options.manage_certificates:
+        return
     yield allow("acm", "DeleteCertificate RemoveTagsFromCertificate", _all(place), ours)
 
 

@@ -47,13 +47,14 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
     if options.manage_databases:
         yield allow("secretsmanager", "DescribeSecret", place.anywhere("secretsmanager", "secret:*"))
         yield allow("kms", "DescribeKey", ["*"])
+    # A certificate in any region may rely on a validation record of ours.
+    reliance = ("acm:DescribeCertificate", "acm:ListCertificates") if options.manage_certificates else ()
     yield {
         "Effect": "Deny",
         # These have no region of ours, and Route 53 looks up VPCs and alarms in any region.
-        # A certificate in any region may rely on a validation record of ours.
         "NotAction": [
             *("iam:*", "route53:*", "s3:*", "cloudwatch:DescribeAlarms", "ec2:DescribeVpcs"),
-            *("acm:DescribeCertificate", "acm:ListCertificates"),
+            *reliance,
         ],
         "Resource": ["*"],
         "Condition": {"StringNotEquals": {"aws:RequestedRegion": [place.region, *options.regions]}},

@@ -8,12 +8,12 @@ from infra.rights.statements import (
     Place,
     Statement,
     allow,
+    claimable,
     only_tag_keys,
     owned_by,
     service_linked_role,
     tagged_for,
     tagged_for_no_other_than,
-    unowned_or_owned_by,
 )
 from trimtab.model.ownership import RETAINED_TAG
 
@@ -39,7 +39,7 @@ def building(options: Options, place: Place) -> Iterator[Statement]:
         born_ours,
     )
     # RDS does not tell IAM whether tags come with a create, so this cannot be kept to new resources.
-    yield allow("rds", "AddTagsToResource", everything, born_ours, _claimable(options))
+    yield allow("rds", "AddTagsToResource", everything, born_ours, claimable(options))
     yield allow("rds", "AddTagsToResource", everything, ours, tagged_for_no_other_than(name))
     yield allow(
         "rds",
@@ -61,7 +61,7 @@ def _passwords(options: Options, place: Place) -> Iterator[Statement]:
     ours, born_ours = owned_by(name), tagged_for(name)
     yield allow("secretsmanager", "GetRandomPassword", ["*"])
     # As with RDS, IAM cannot tell a create's tags from later ones. Here the name narrows it.
-    yield allow("secretsmanager", "CreateSecret TagResource", secrets, born_ours, _claimable(options))
+    yield allow("secretsmanager", "CreateSecret TagResource", secrets, born_ours, claimable(options))
     yield allow("secretsmanager", "TagResource", secrets, ours, tagged_for_no_other_than(name))
     yield allow("secretsmanager", "GetSecretValue PutSecretValue RestoreSecret", secrets, ours)
     # RDS makes the secret of a password that it manages with its caller's rights.
@@ -97,11 +97,6 @@ def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statem
     yield allow("rds", f"{snapshot} AddTagsToResource DeleteDBCluster", finals)
     yield allow("secretsmanager", "DeleteSecret UntagResource", secrets, ours)
     yield allow("secretsmanager", "TagResource", secrets, ours, only_tag_keys(RETAINED_TAG))
-
-
-def _claimable(options: Options) -> Condition:
-    former = options.former_installations if options.allow_adopt else ()
-    return unowned_or_owned_by(options.installation, *former)
 
 
 def _secrets(place: Place, *names: str) -> list[str]:

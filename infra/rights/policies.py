@@ -30,14 +30,14 @@ def _retiring(options: Options, place: Place) -> Iterator[Statement]:
     ours = owned_by(options.installation)
     yield from load_balancers.removing(options, place, ours)
     yield from databases.removing(options, place, ours)
-    yield from certificates.removing(place, ours)
+    yield from certificates.removing(options, place, ours)
 
 
 def _sweeping(options: Options, place: Place) -> Iterator[Statement]:
     ours = owned_by(options.installation, *options.former_installations)
     yield from load_balancers.removing(options, place, ours)
     yield from databases.removing(options, place, ours)
-    yield from certificates.removing(place, ours)
+    yield from certificates.removing(options, place, ours)
 
 
 POLICIES = (

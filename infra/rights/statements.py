@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from infra.options import Options
 from trimtab.model.ownership import INSTALLATION_TAG
 
 Statement = dict[str, Any]
@@ -55,6 +56,12 @@ def unowned() -> Condition:
 
 def unowned_or_owned_by(*installations: str) -> Condition:
     return "StringEqualsIfExists", _HELD_TAG, installations
+
+
+def claimable(options: Options) -> Condition:
+    """For a service where IAM cannot tell a create's tags from later ones."""
+    former = options.former_installations if options.allow_adopt else ()
+    return unowned_or_owned_by(options.installation, *former)
 
 
 def tagged_for(installation: str) -> Condition:

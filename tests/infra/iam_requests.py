@@ -137,7 +137,9 @@ class Call:
 
     def _acm(self):
         if self.operation == "RequestCertificate":
-            yield self._on("*", tags=self.tags)
+            asked = self._on("*", tags=self.tags)
+            asked["context"]["acm:ValidationMethod"] = self.params.get("ValidationMethod", "EMAIL")
+            yield asked
             yield self._on(self._arn(f"certificate/{NEW}"), "AddTagsToCertificate", tags=self.tags)
         else:
             yield self._held(self.params["CertificateArn"])

@@ -18,6 +18,7 @@ EVERYTHING = {
     "spec_buckets": "specs",
     "allow_existing": "true",
     "allow_adopt": "true",
+    "manage_certificates": "true",
     "manage_databases": "true",
     "manage_zones": "true",
     "password_secrets": "db/*,legacy",

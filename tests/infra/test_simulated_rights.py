@@ -137,10 +137,15 @@ def record(name, zone="Z9", action="CREATE"):
     return record_changes(zone, [(action, name)])
 
 
+def certificate_request(method="DNS", **more):
+    return request("acm:RequestCertificate", "*", **more, **{"acm:ValidationMethod": method})
+
+
 # What is asked, and the roles that may do it when every setting is on.
 FENCES = {
-    "request a certificate with our tag": (request("acm:RequestCertificate", "*", tags=OURS), "change"),
-    "request one without it": (request("acm:RequestCertificate", "*"), ""),
+    "request a certificate with our tag": (certificate_request(tags=OURS), "change"),
+    "request one that is validated by email": (certificate_request("EMAIL", tags=OURS), ""),
+    "request one without it": (certificate_request(), ""),
     "delete our certificate": (
         request("acm:DeleteCertificate", CERTIFICATE, owner="trimtab"),
         "change sweep",
@@ -231,6 +236,10 @@ GRANTS = [
     ({"allow_adopt": True}, "change", elb("AddTags", tags=OURS)),
     ({"allow_adopt": True}, "change", request("ec2:CreateTags", GROUP, tags=OURS)),
     ({"allow_adopt": True}, "change", elb("DeleteListener", LISTENER)),
+    ({"manage_certificates": True}, "change", certificate_request(tags=OURS)),
+    ({"manage_certificates": True}, "change", request("acm:AddTagsToCertificate", CERTIFICATE, tags=OURS)),
+    ({"manage_certificates": True}, "sweep", request("acm:DeleteCertificate", CERTIFICATE, owner="trimtab")),
+    ({"manage_certificates": True}, "scan", request("acm:ListCertificates", "*", region="ap-south-1")),
     ({"manage_databases": True}, "change", request("rds:CreateDBInstance", DATABASE, tags=OURS)),
     ({"manage_zones": True, "zones": "example.com"}, "change", request("route53:CreateHostedZone", "*")),
     ({"manage_zones": True, "zones": "example.com"}, "sweep", request("route53:DeleteHostedZone", ZONE)),
@@ -256,3 +265,10 @@ def test_a_setting_grants_what_no_other_does(context, role, asked):
 
     assert allowed(synthesise(**context), role, [asked]) == [True]
     assert allowed(synthesise(**others), role, [asked]) == [False]
+
+
+@pytest.mark.parametrize("adopts", [True, False])
+def test_a_former_installations_certificate_is_claimed_only_with_allow_adopt(adopts):
+    template = synthesise(**EVERYTHING | {"allow_adopt": str(adopts).lower()})
+    asked = request("acm:AddTagsToCertificate", CERTIFICATE, owner="old", tags=OURS)
+    assert allowed(template, "change", [asked]) == [adopts]

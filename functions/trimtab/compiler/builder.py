@@ -65,7 +65,8 @@ class Builder:
         """Until there is an answer the result is empty, and each `[field]` of it is a placeholder."""
         if freshness is Freshness.PER_DEPLOY and (is_ec2_id(query) or query.startswith("arn:")):
             freshness = Freshness.PINNED
-        return self.facts(Lookup(kind, query, region or self.region, within, freshness, optional, path))
+        region = region or self.region
+        return self.facts(Lookup(kind, query, region, within, freshness, optional, path, self.owner))
 
     def refuse(self, path: str, reason: str) -> None:
         """For a mistake that only shows once AWS has been asked."""

@@ -81,15 +81,21 @@ def _validate(builder: Builder, domain: str, home: Home, certificate: Ref) -> st
     if key in builder.nodes and builder.nodes[key].name != name:
         key = f"{key}@{home.label}"
     props = {"HostedZoneId": home.id, "Domain": domain, "CertificateArns": []}
+    # The spec's own zone says whether it can be reached, and a copy in its parent is not meant to be.
+    props["MustResolve"] = not _own_zones(builder, domain)
     node = Node(key, "validation_record", name, GLOBAL, props, Options(zone=home.name))
     builder.nodes.setdefault(key, node).props["CertificateArns"].append(certificate)
     return key
 
 
+def _own_zones(builder: Builder, domain: str) -> list[str]:
+    return [name for name, zone in builder.spec.zones.items() if not zone.private and is_within(domain, name)]
+
+
 def _homes(builder: Builder, domain: str, path: str) -> Iterator[Home]:
     """The public zones that get its validation record: none, if the installation may change none."""
     zones = builder.spec.zones
-    if own := [name for name, zone in zones.items() if not zone.private and is_within(domain, name)]:
+    if own := _own_zones(builder, domain):
         home = own_zone(builder, max(own, key=len))
         yield home
         # A new delegation waits for the zone's records, which wait for the certificate. Till then the
@@ -99,8 +105,17 @@ def _homes(builder: Builder, domain: str, path: str) -> Iterator[Home]:
             yield home
         return
     zone = builder.look("zone_of", domain, path, "public", optional=True)
+    while zone and zone != MISSING and _is_dropped(builder, zone, path):
+        zone = builder.look("zone_of", zone["name"].partition(".")[2], path, "public", optional=True)
     if zone != MISSING and (not zone or _may_change(builder, zone, path)):
         yield Home(zone["id"], zone["name"], zone["id"])
+
+
+def _is_dropped(builder: Builder, zone: Fact, path: str) -> bool:
+    """The deployment's own, which the spec no longer has. A record in it would keep it for ever."""
+    if f"zones/{zone['name']}" in builder.intent.released:
+        return False
+    return bool(builder.look("own_zone", zone["id"], path).get("is_own"))
 
 
 def _may_change(builder: Builder, zone: Fact, path: str) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from trimtab.compiler.builder import Builder
-from trimtab.model.lookups import AUTO_DNS
+from trimtab.compiler.dns_zones import is_within
+from trimtab.model.lookups import AUTO_DNS, MISSING
 from trimtab.model.names import digest
 from trimtab.spec.dns import Record
 
@@ -21,7 +22,7 @@ def automatic_records(builder: Builder) -> Iterator[tuple[Record, str]]:
     owned = [name for name, endpoint in builder.endpoints.items() if endpoint.owned]
     if not (owned or builder.databases):
         return
-    zone = setting["zone_id"] or builder.look("zone_of", setting["domain"], _PATH).get("id")
+    zone = setting["zone_id"] or _zone_of(builder, setting["domain"])
     if not zone:  # not answered yet
         return
     suffix = f"{_label(builder.spec.name)}.{setting['domain']}"
@@ -32,6 +33,19 @@ def automatic_records(builder: Builder) -> Iterator[tuple[Record, str]]:
         for name in names:
             host = builder.outputs[section][name]["auto_dns_name"] = f"{_label(name)}.{infix}{suffix}"
             yield Record.model_validate({"name": host, "zone": zone, target: name}), _PATH
+
+
+def _zone_of(builder: Builder, domain: str) -> str | None:
+    """The closest, by id; or by name if it is the spec's own, which may not exist yet."""
+    zones = builder.spec.zones
+    above = (
+        name for name in zones if name == domain or (is_within(domain, name) and not zones[name].private)
+    )
+    own = max(above, key=len, default=None)
+    found = builder.look("zone_of", domain, _PATH, optional=bool(own))
+    if own and found and (found == MISSING or is_within(own, found["name"])):
+        return own
+    return found.get("id")
 
 
 def _label(name: str) -> str:

@@ -1,6 +1,7 @@
 """What the names of a requested certificate determine. The key is a stored format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from trimtab.model.names import digest, parts_stem
 
@@ -21,3 +22,8 @@ def validated_domain(name: str) -> str:
 def validation_of(domain: str) -> str:
     """Stands for its validation record in a list of records, since only ACM can tell that one's name."""
     return f"the validation of {domain}"
+
+
+def is_validation(record_set: Mapping[str, Any]) -> bool:
+    values = (one["Value"].lower() for one in record_set.get("ResourceRecords", []))
+    return record_set["Type"] == "CNAME" and any(".acm-validations." in value for value in values)

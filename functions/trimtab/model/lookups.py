@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 from trimtab.model.graph import known, unknown
+from trimtab.model.ownership import Owner
 
 Fact = Mapping[str, Any]
 Answer = Fact | str  # a string says why there is no fact
@@ -28,6 +29,7 @@ class Lookup:
     freshness: Freshness = field(default=Freshness.PER_DEPLOY, compare=False)
     optional: bool = field(default=False, compare=False)  # no match answers MISSING, not an error
     path: str = field(default="", compare=False)  # the spec field that asks, for errors
+    asker: Owner | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:

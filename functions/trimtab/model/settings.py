@@ -21,6 +21,7 @@ class Settings(BaseModel):
 
     allow_existing: bool = False
     allow_adopt: bool = False
+    manage_certificates: bool = False
     manage_databases: bool = False
     manage_zones: bool = False
 

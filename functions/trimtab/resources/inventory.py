@@ -92,6 +92,11 @@ def confirm(scope: Scope, sightings: Iterable[Sighting]) -> dict[Sighting, Work]
     return works
 
 
+def why_left(scope: Scope, work: Work) -> str | None:
+    source = SOURCES.get(work.node.kind)
+    return source.why_left(scope.in_region(work.node.region), work) if source else None
+
+
 def _tagged(scope: Scope) -> set[Sighting]:
     found, token = tagged_page(scope)
     while token:

@@ -65,6 +65,10 @@ class Source:
         """What can be told from `confirm`'s look. None leaves it to the kind, which has the last word."""
         return None
 
+    def why_left(self, scope: Scope, work: Work) -> str | None:
+        """Why its kind would leave it standing. A destroy ends without it, and a sweep holds it."""
+        return None
+
     def recorded(self, deployment: str, entry: Entry) -> set[Sighting]:
         ids = {*entry.parts, entry.outputs.get("id")}
         return {Sighting(deployment, self.kind, entry.node.region, one) for one in ids if one}

@@ -28,6 +28,7 @@ DEFAULT_SETTINGS = Settings(
     spec_buckets=(ANY,),
     allow_existing=True,
     allow_adopt=True,
+    manage_certificates=True,
     manage_databases=True,
     manage_zones=True,
 )

@@ -148,7 +148,8 @@ def test_a_name_moves_to_a_new_delegated_zone_and_all_of_it_can_be_destroyed(tri
 
 def test_a_destroy_is_refused_while_another_deployment_serves_its_certificate(trimtab):
     trimtab.apply(site())
-    trimtab.apply(small_spec("other", listeners=[{"port": 443, "certificate": NAME, "forward": "web"}]))
+    listener = {"port": 443, "certificate": served(trimtab)["CertificateArn"], "forward": "web"}
+    trimtab.apply(small_spec("other", listeners=[listener]))
     cause = trimtab.run({"action": "destroy", "name": "app"}).failed("Blocked")
     assert f"also used by {trimtab.main('other')['arn']}" in cause
     assert len(trimtab.load_balancers()) == 2

@@ -3,7 +3,7 @@
 import pytest
 
 from infra.options import CannotSynthesise, read_options
-from tests.resources.dns.helpers import values
+from tests.resources.dns.helpers import values, zones
 from tests.resources.rds.helpers import database
 from tests.support.driver import small_spec
 
@@ -68,3 +68,14 @@ def test_names_that_a_host_name_cannot_tell_apart_get_different_labels(trimtab):
 def test_a_setting_that_cannot_work_is_refused(context, words):
     with pytest.raises(CannotSynthesise, match=words):
         read_options(context)
+
+
+@pytest.mark.slow
+def test_the_first_apply_writes_the_name_in_the_zone_that_the_spec_makes_for_the_domain(trimtab):
+    set_domain(trimtab)
+    spec = small_spec(dns=False) | {"zones": {"auto.example.com": {"delegate_from": "example.com"}}}
+    trimtab.apply(spec)
+    (zone,) = zones(trimtab)
+    assert "main.app.auto.example.com." in {one["Name"] for one in trimtab.records(zone=zone)}
+    assert "main.app.auto.example.com." not in {one["Name"] for one in trimtab.records()}
+    trimtab.assert_in_sync(spec)

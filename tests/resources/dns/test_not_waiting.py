@@ -56,3 +56,14 @@ def test_the_command_line_can_say_so(trimtab, tmp_path, monkeypatch):
     assert main(["apply", str(path), "--yes", "--no-wait-for-dns"]) == 0
     states = {state for one in trimtab.executions() for state in trimtab.states(one.arn)}
     assert states & {"AliasDns", "WaitForDnsSync"} == {"AliasDns"}
+
+
+@pytest.mark.slow
+def test_a_record_that_leaves_another_deployment_is_waited_for_and_frees_it(trimtab):
+    trimtab.apply(small_spec(dns=False))
+    following = {"name": RECORD["name"], "deployment": "app", "load_balancer": "main"}
+    trimtab.apply(dns_spec(following) | {"name": "follower"})
+    trimtab.sandbox.delays = Delays(dns_sync=60)
+    assert waited(trimtab, {"spec": dns_spec(RECORD) | {"name": "follower"} | HURRIED})
+    trimtab.destroy("app")
+    assert not trimtab.load_balancers()

@@ -81,7 +81,7 @@ def test_a_namesake_is_a_conflict_only_if_it_is_public_or_shares_a_vpc(trimtab):
     assert tags(trimtab, "hostedzone", trimtab.seed.zone) == {}
 
 
-def test_a_foreign_record_keeps_the_zone_after_ours_and_the_delegation_have_gone(trimtab):
+def test_a_foreign_record_keeps_the_zone_and_its_delegation(trimtab):
     trimtab.apply(dns_spec(WWW, zones={"shop.example.com": {"delegate_from": "example.com"}}))
     [zone] = zones(trimtab)
     validation = plain_record("_abc.shop.example.com.", "CNAME", "_def.acm-validations.aws")
@@ -89,8 +89,8 @@ def test_a_foreign_record_keeps_the_zone_after_ours_and_the_delegation_have_gone
 
     cause = trimtab.run({"action": "destroy", "name": "app"}).failed("Blocked")
     assert "_abc.shop.example.com (CNAME)" in cause
-    assert trimtab.records(zone=zone) == [validation]
-    assert trimtab.records() == []
+    assert validation in trimtab.records(zone=zone)
+    assert [one["Type"] for one in trimtab.records("shop.example.com")] == ["NS"]
 
     trimtab.change_record("DELETE", validation, zone)
     trimtab.destroy("app")

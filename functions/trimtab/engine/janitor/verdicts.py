@@ -22,7 +22,7 @@ from trimtab.model.ownership import Owner
 from trimtab.model.revisions import covers
 from trimtab.model.stored import load
 from trimtab.resources.base import Scope
-from trimtab.resources.inventory import recorded, zones_of
+from trimtab.resources.inventory import recorded, why_left, zones_of
 from trimtab.resources.kind import Obstacle, Work
 from trimtab.resources.registry import SOURCES
 from trimtab.resources.sources import Sighting
@@ -157,6 +157,7 @@ class Inquiry:
             or (copy and f"it works with {copy.node.name}, which may not be ours")
             or replacement_guard(work, self.live)
             or awaited(self.pointers, work)
+            or why_left(scope, work)
             or next((one.reason for one in _obstacles(scope.in_region(node.region), work)), None)
         )
         return f"{node.key}: {reason}" if reason and top != node.identity else reason

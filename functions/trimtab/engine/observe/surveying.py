@@ -18,7 +18,7 @@ from trimtab.model.graph import pick, references
 from trimtab.model.ledger import Ledger
 from trimtab.resources.base import Scope
 from trimtab.resources.failures import explain, is_passing
-from trimtab.resources.inventory import confirm, strays, zones_of
+from trimtab.resources.inventory import confirm, strays, why_left, zones_of
 from trimtab.resources.kind import Found, Work
 from trimtab.resources.registry import KINDS
 
@@ -61,6 +61,7 @@ def _leftovers(graph: Goal, ledger: Ledger, context: Context) -> Survey:
     try:
         sightings = strays(scope, context.settings, context.regions, ledger)
         proven = prove(scope, ledger, confirm(scope, sightings), graph.admitted_at)
+        left = {one: why for one, work in proven.ours.items() if (why := why_left(scope, work))}
     except (ClientError, TrimtabError) as error:
         if is_passing(error) or not ledger.entries:
             raise
@@ -69,7 +70,10 @@ def _leftovers(graph: Goal, ledger: Ledger, context: Context) -> Survey:
     advice = "If it is ours, apply the spec again and then destroy"
     return Survey(
         KINDS,
-        strays={one: work.entry for one, work in proven.ours.items() if one not in proven.entangled},
+        strays={
+            one: work.entry for one, work in proven.ours.items() if one not in {*proven.entangled, *left}
+        },
         zones=sorted(zones_of(sightings)),
-        warnings=[f"{w.node.name} stays, with what it uses: {UNVERIFIED}. {advice}" for w in proven.copies],
+        warnings=[f"{w.node.name} stays, with what it uses: {UNVERIFIED}. {advice}" for w in proven.copies]
+        + [f"{proven.ours[one].node.key}: it stays, as {why}" for one, why in left.items()],
     )

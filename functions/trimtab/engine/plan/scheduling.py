@@ -75,7 +75,9 @@ def next_stage(board: Board, wait_for_dns: bool = True) -> Stage | None:
     stages = due(board)
     if not (wait_for_dns or board.surplus()):
         needed = {need for node in board.nodes.values() if board.entry(node).pending for need in node.needs}
-        if needed.isdisjoint(node.key for node in stages.get(Stage.WAIT_FOR_DNS_SYNC, [])):
+        syncing = stages.get(Stage.WAIT_FOR_DNS_SYNC, [])
+        # Until it settles, a name that moves holds what it has left, which may be another deployment's.
+        if not any(node.key in needed or board.entry(node).takeover.leaving for node in syncing):
             stages.pop(Stage.WAIT_FOR_DNS_SYNC, None)
     return next((stage for stage in Stage if stage in stages), None)
 

@@ -24,6 +24,7 @@ def check_grants(context: Context, compiled: Compiled) -> None:
     needs = [
         ("load_balancers", "allow_existing", shares),
         ("open", "allow_existing", opens),
+        ("certificate.request", "manage_certificates", compiled.graph.outputs.get("certificates")),
         ("databases", "manage_databases", spec.databases),
         ("member_of", "allow_existing", any(one.member_of for one in spec.databases.values())),
         ("zones", "manage_zones", spec.zones),

@@ -1,7 +1,7 @@
 """ACM and IAM certificates, by ARN, name or domain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -38,44 +38,49 @@ def certificates(aws: Aws, lookups: Sequence[Lookup]) -> list[Answer]:
     def tags(arn: str) -> Tags:
         return ACM_TAGS.read(aws, [arn]).get(arn, {})
 
-    def for_domain(listed: list[Any], domain: str) -> Fact | None:
-        """One that a deployment requested goes with that deployment, so any other comes first."""
-        matches = [
-            one
-            for one in listed
-            if domain in (one["DomainName"], *one.get("SubjectAlternativeNameSummaries", []))
-        ]
-        lasting = [
-            one
-            for one in matches
-            if len(matches) == 1
-            or one.get("Type") != "AMAZON_ISSUED"
-            or not Owner.of(tags(one["CertificateArn"]))
-        ]
-        return _best(lasting or matches, domain)
+    def requester(one: Any) -> Owner | None:
+        return Owner.of(tags(one["CertificateArn"])) if one.get("Type") == "AMAZON_ISSUED" else None
 
     def in_iam(query: str) -> Fact | None:
         named = (one for one in uploaded() if query in (one["Arn"], one["ServerCertificateName"]))
         return next((_fact(one["Arn"], one.get("Expiration")) for one in named), None)
 
-    def by_name(query: str, status: str) -> Fact | None:
+    def by_name(query: str, status: str, is_eligible: Callable[[Any], bool]) -> Fact | None:
         """An exact match of any kind comes before a wildcard that covers it."""
         listed = in_acm(status)
+
+        def for_domain(domain: str) -> Fact | None:
+            return _best([one for one in listed if domain in _domains(one) and is_eligible(one)], domain)
+
+        named = (one for one in listed if tags(one["CertificateArn"]).get("Name") == query)
         return (
-            for_domain(listed, query.lower())
+            for_domain(query.lower())
             or in_iam(query)
-            or _best([one for one in listed if tags(one["CertificateArn"]).get("Name") == query], query)
-            or for_domain(listed, f"*.{query.lower().partition('.')[2]}")
+            or _best(list(filter(is_eligible, named)), query)
+            or for_domain(f"*.{query.lower().partition('.')[2]}")
         )
 
-    def find(query: str) -> Answer:
+    def lasting_first(lookup: Lookup, status: str) -> Fact | None:
+        """A requested one goes with its deployment, and the asker's own with the request that it drops."""
+        return by_name(lookup.query, status, lambda one: not requester(one)) or by_name(
+            lookup.query, status, lambda one: requester(one) != lookup.asker
+        )
+
+    def find(lookup: Lookup) -> Answer:
+        query = lookup.query
         if re.match(r"arn:[^:]*:acm:", query):
             return _acm_by_arn(aws, query)
         is_arn = query.startswith("arn:")
-        fact = in_iam(query) if is_arn else by_name(query, "ISSUED") or by_name(query, "EXPIRED")
+        fact = (
+            in_iam(query) if is_arn else lasting_first(lookup, "ISSUED") or lasting_first(lookup, "EXPIRED")
+        )
         return fact or f"there is no issued certificate {query!r} in ACM ({aws.region}) or IAM"
 
-    return [find(lookup.query) for lookup in lookups]
+    return [find(lookup) for lookup in lookups]
+
+
+def _domains(summary: Any) -> list[str]:
+    return [summary["DomainName"], *summary.get("SubjectAlternativeNameSummaries", [])]
 
 
 def _acm_by_arn(aws: Aws, arn: str) -> Answer:

@@ -12,7 +12,7 @@ from trimtab.model.options import Options
 from trimtab.model.ownership import Owner
 from trimtab.resources.base import Scope
 from trimtab.resources.certificates.certificate import read_certificate
-from trimtab.resources.certificates.reads import relying_on
+from trimtab.resources.certificates.reliance import relying_on, why_unknown
 from trimtab.resources.certificates.validation import place_of
 from trimtab.resources.dns.discovery import list_zones
 from trimtab.resources.dns.zone_reads import read_zone
@@ -68,15 +68,25 @@ class ValidationRecords(Source):
     def vouches(self, owner: Owner, work: Work, ours: Collection[str], copies: Collection[str]) -> bool:
         return True  # a marker counts only at the name derived from its record
 
+    def why_left(self, scope: Scope, work: Work) -> str | None:
+        """One that goes with certificates or its zone must not hold those. Its kind decides in its turn."""
+        props = work.node.props
+        if props["CertificateArns"] or _is_made_by(scope, props["HostedZoneId"], scope.owner):
+            return None
+        return why_unknown(scope)
+
 
 def idle_validations(scope: Scope, zone_id: str, zone: str) -> set[Sighting]:
     """One that a certificate relies on is nobody's orphan, unless it would have to go with its zone."""
     return {
         Sighting(marker.owner.deployment, ValidationRecords.kind, GLOBAL, f"{zone_id}/{marker.name}", zone)
         for marker in _markers(scope, zone_id, zone)
-        if list_zones(scope)[zone_id]["CallerReference"].startswith(owner_prefix(marker.owner))
-        or not any(relying_on(scope, marker.name))
+        if _is_made_by(scope, zone_id, marker.owner) or not any(relying_on(scope, marker.name))
     }
+
+
+def _is_made_by(scope: Scope, zone_id: str, owner: Owner) -> bool:
+    return bool(list_zones(scope).get(zone_id, {}).get("CallerReference", "").startswith(owner_prefix(owner)))
 
 
 def _markers(scope: Scope, zone_id: str, zone: str) -> list[Marker]:

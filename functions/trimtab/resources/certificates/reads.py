@@ -1,14 +1,11 @@
 """Reads of ACM that the kinds share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from botocore.exceptions import ClientError
-
-from trimtab.aws import Aws, concurrently, ignoring, pages
+from trimtab.aws import Aws, ignoring, pages
 from trimtab.model.certificates import validated_domain
 from trimtab.resources.base import Scope
-from trimtab.resources.failures import is_denial
 from trimtab.resources.tagging import Tagging, Tags, tag_list, tag_map
 
 GONE = "ResourceNotFoundException"
@@ -49,36 +46,10 @@ def describe(scope: Scope, arn: str) -> Any:
 
 def issued_by_amazon(scope: Scope) -> dict[str, set[str]]:
     """The names of the region's public certificates, in any state, by ARN."""
-    return {arn: names for arn, (names, _) in _listing(scope).items()}
+    return {arn: names for arn, (names, _) in listing(scope).items()}
 
 
-def relying_on(scope: Scope, domain: str) -> Iterator[str]:
-    """The certificates that may need a domain's validation record. Other regions are read only if need be."""
-
-    def among(listing: dict[str, tuple[set[str], str]]) -> Iterator[str]:
-        for arn, (names, status) in listing.items():
-            if status not in DEAD and domain in map(validated_domain, names):
-                yield arn
-
-    yield from among(_listing(scope))
-    for listing in scope.once("certificates elsewhere", lambda: _listings_elsewhere(scope)):
-        yield from among(listing)
-
-
-def _listings_elsewhere(scope: Scope) -> list[dict[str, tuple[set[str], str]]]:
-    def read(region: str) -> dict[str, tuple[set[str], str]]:
-        try:
-            return _listing(scope.in_region(region))
-        except ClientError as error:
-            if is_denial(error):  # the organisation has closed that region to the account
-                return {}
-            raise
-
-    enabled = {region["RegionName"] for region in scope.aws.ec2.describe_regions()["Regions"]}
-    return concurrently(read, sorted(enabled - {scope.aws.region}))
-
-
-def _listing(scope: Scope) -> dict[str, tuple[set[str], str]]:
+def listing(scope: Scope) -> dict[str, tuple[set[str], str]]:
     """Names and status, by ARN."""
 
     def names(summary: Any) -> set[str]:

@@ -10,20 +10,21 @@ from typing import Any
 
 from trimtab.model.changes import Diff
 from trimtab.model.clock import from_iso
-from trimtab.model.entries import Deleting
+from trimtab.model.entries import Deleting, Leaving
 from trimtab.model.errors import NotYet
 from trimtab.model.graph import Node, Props, known, pick
 from trimtab.model.markers import Marker, plain_name
 from trimtab.model.ownership import CREATED_TAG
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope
-from trimtab.resources.certificates.reads import DEAD, describe, relying_on, validation_records
+from trimtab.resources.certificates.reads import DEAD, describe, validation_records
+from trimtab.resources.certificates.reliance import LEFT, why_needed
+from trimtab.resources.dns.reach import is_in_parent, names_between, why_cut_off, why_unreachable
 from trimtab.resources.dns.record_batches import send_changes
 from trimtab.resources.dns.zone_reads import read_markers, read_names
 from trimtab.resources.kind import Found, Role, Teardown, Work
 
 _TTL = 300
-_LEFT = "left to others"  # as an entry's token
 
 
 @dataclass
@@ -33,6 +34,7 @@ class _Domain:
     sets: dict[str, list[Any]] = field(default_factory=dict)  # by name, as are the next two
     markers: dict[str, Any] = field(default_factory=dict)
     ours: set[str] = field(default_factory=set)
+    unreachable: list[str] = field(default_factory=list)  # why
 
     def cname(self, name: str) -> Any:
         return next((one for one in self.sets.get(name, []) if one["Type"] == "CNAME"), None)
@@ -55,7 +57,7 @@ class ValidationRecord(Resource):
 
     def observe(self, scope: Scope, work: Work) -> Found | None:
         props, zone = work.node.props, work.node.options.zone
-        if isinstance(work.entry.phase, Deleting) and work.entry.token == _LEFT:
+        if isinstance(work.entry.phase, Deleting) and work.entry.token == LEFT:
             return Found(place_of(props), {}, marked=False, raw=_asked_for(scope, props))
         held, created = _asked_for(scope, props), None
         for record_set in read_markers(scope, props["HostedZoneId"], zone, [props["Domain"]])[
@@ -70,6 +72,9 @@ class ValidationRecord(Resource):
         held.sets = read_names(scope, props["HostedZoneId"], names)
         if not (held.markers or any(held.sets.values()) or held.wanted or not held.is_untold):
             return None
+        if props.get("MustResolve") and not isinstance(work.entry.phase, Leaving | Deleting):
+            reasons = (_why_unreachable(scope, props["HostedZoneId"], zone, name) for name in held.wanted)
+            held.unreachable = list(filter(None, reasons))
         uses = pick(props, "HostedZoneId", "CertificateArns")
         return Found(place_of(props), uses, handles=names, marked=bool(held.ours), created=created, raw=held)
 
@@ -79,6 +84,7 @@ class ValidationRecord(Resource):
     def diff(self, work: Work) -> Diff:
         held: _Domain = work.held.raw
         diff = Diff()
+        diff.notes += held.unreachable
         if held.is_untold:
             diff.add("CNAME", None, "as ACM asks, unless it is there")
         for name, value in held.wanted.items():
@@ -91,6 +97,8 @@ class ValidationRecord(Resource):
         return diff
 
     def update_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
+        for work in works:  # the plan may have come before ACM named the record
+            work.warnings += work.held.raw.unreachable
         sent = send_changes(scope, [(work, _writes(scope, work)) for work in works])
         untold = NotYet("ACM has yet to say which record it needs")
         return [
@@ -136,19 +144,26 @@ def _writes(scope: Scope, work: Work) -> list[Any]:
 def _removals(scope: Scope, work: Work) -> list[Any]:
     """The deployment's own certificates have gone by now, so of two that leave together one sees neither."""
     held: _Domain = work.held.raw
-    domain = work.node.props["Domain"]
-    if user := next((arn for arn in relying_on(scope, domain) if _is_validated_by_dns(scope, arn)), None):
-        work.warnings.append(f"it stays, as the certificate {user} needs it to be renewed")
-        work.entry.token = _LEFT
+    needed = (why_needed(scope, name) for name in sorted(held.ours) if not _has_moved_up(scope, work, name))
+    if reason := next(filter(None, needed), None):
+        work.warnings.append(f"it stays, as {reason}")
+        work.entry.token = LEFT
         return []
     sets = [one for name in sorted(held.ours) for one in (held.cname(name), held.markers[name]) if one]
     return [{"Action": "DELETE", "ResourceRecordSet": one} for one in sets]
 
 
-def _is_validated_by_dns(scope: Scope, arn: str) -> bool:
-    """A new one may not say yet. One that is still listed may have been deleted."""
-    described = describe(scope, arn)
-    methods = {
-        one.get("ValidationMethod", "DNS") for one in (described or {}).get("DomainValidationOptions", [])
-    }
-    return bool(described) and (not methods or "DNS" in methods)
+def _has_moved_up(scope: Scope, work: Work, name: str) -> bool:
+    """The zone's delegation has gone, and its parent answers in its place."""
+    zone, record_set = work.node.options.zone, work.held.raw.cname(name)
+    return bool(
+        record_set
+        and is_in_parent(scope, zone, record_set)
+        and why_cut_off(scope, work.node.props["HostedZoneId"], zone)
+    )
+
+
+def _why_unreachable(scope: Scope, zone_id: str, zone: str, name: str) -> str | None:
+    sets = read_names(scope, zone_id, [name, *names_between(name, zone)])
+    props = {"HostedZoneId": zone_id, "Name": name, "RecordSets": [{"Type": "CNAME"}]}
+    return why_unreachable(scope, props, zone, sets) or why_cut_off(scope, zone_id, zone)

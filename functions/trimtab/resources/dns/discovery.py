@@ -14,6 +14,7 @@ from trimtab.model.options import Options
 from trimtab.model.ownership import Owner
 from trimtab.resources.base import Scope
 from trimtab.resources.dns.health_check import all_checks
+from trimtab.resources.dns.records import why_relied_on
 from trimtab.resources.dns.referenced import CHECK_TAGS, ZONE_TAGS
 from trimtab.resources.dns.zone_reads import read_zone
 from trimtab.resources.kind import Found, Work
@@ -130,6 +131,9 @@ class Records(Source):
 
     def vouches(self, owner: Owner, work: Work, ours: Collection[str], copies: Collection[str]) -> bool:
         return True  # a marker counts only at the name derived from its record
+
+    def why_left(self, scope: Scope, work: Work) -> str | None:
+        return why_relied_on(scope, work) if work.found else None
 
 
 def _delegation(scope: Scope, owner: Owner, name: str, record_sets: list[Any]) -> Props:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trimtab.model.certificates import validation_of
+from trimtab.model.certificates import is_validation, validation_of
 from trimtab.model.graph import Props, known
 from trimtab.model.lookups import Fact, Lookup
 from trimtab.model.markers import Marker, plain_name, set_key
-from trimtab.model.record_sets import name_and_type
+from trimtab.model.record_sets import comparable, name_and_type
 from trimtab.resources.base import Scope
 from trimtab.resources.dns.lookups import zone_lister, zones_of
 from trimtab.resources.dns.zone_reads import read_markers, read_names, read_zone
@@ -61,22 +61,39 @@ def hidden_by(scope: Scope, props: Props, zone: str) -> list[str]:
 
 def _aliases(record_set: Any) -> list[str]:
     """What the spec may call it."""
-    values = [plain_name(value["Value"]) for value in record_set.get("ResourceRecords", [])]
-    validates = record_set["Type"] == "CNAME" and any(".acm-validations." in value for value in values)
     domain = plain_name(record_set["Name"]).partition(".")[2]
-    return [name_and_type(record_set), *[validation_of(domain)] * validates]
+    return [name_and_type(record_set), *[validation_of(domain)] * is_validation(record_set)]
 
 
 def undelegating_parent(scope: Scope, zone: str, servers: Sequence[str]) -> str | None:
     """The account's public zone above this one, if it does not send resolvers to these name servers."""
-    (parent,) = zones_of(scope.aws, [Lookup("zone_of", zone.partition(".")[2] or zone, "", "public")])
-    if isinstance(parent, str) or parent["name"] == zone:
-        return None  # whatever is above it is out of our sight
+    if not (parent := _parent(scope, zone)):
+        return None
     above = names_between(zone, parent["name"])
     sets = read_names(scope, parent["id"], [*above, zone])
     is_elsewhere = any(_name_servers(sets[name]) for name in above)
     is_delegated = _name_servers(sets[zone]) & set(map(plain_name, servers))
     return None if is_elsewhere or is_delegated else parent["name"]
+
+
+def why_cut_off(scope: Scope, zone_id: str, zone: str) -> str | None:
+    """For a public zone that is known only by its id and name."""
+    servers = _name_servers(read_names(scope, zone_id, [zone])[zone])
+    parent = undelegating_parent(scope, zone, sorted(servers))
+    return parent and f"no resolver can reach it: {parent} does not delegate to {zone}"
+
+
+def is_in_parent(scope: Scope, zone: str, record_set: Any) -> bool:
+    """Whether the account's public zone above this one has the same answer."""
+    parent, name = _parent(scope, zone), plain_name(record_set["Name"])
+    copies = read_names(scope, parent["id"], [name])[name] if parent else []
+    return any(comparable(one | {"TTL": 0}) == comparable(record_set | {"TTL": 0}) for one in copies)
+
+
+def _parent(scope: Scope, zone: str) -> Fact | None:
+    """None if whatever is above it is out of our sight."""
+    (parent,) = zones_of(scope.aws, [Lookup("zone_of", zone.partition(".")[2] or zone, "", "public")])
+    return None if isinstance(parent, str) or parent["name"] == zone else parent
 
 
 def _closer_zone(scope: Scope, zone_id: str, zone: str, names: Sequence[str]) -> str | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trimtab.aws import ignoring
+from trimtab.model.certificates import is_validation
 from trimtab.model.changes import Diff
 from trimtab.model.clock import from_iso
 from trimtab.model.entries import Deleting, Leaving
@@ -18,6 +19,7 @@ from trimtab.model.ownership import CREATED_TAG, Owner, describe_owner
 from trimtab.model.record_sets import cannot_coexist, comparable, keeping_dualstack
 from trimtab.model.stages import Stage
 from trimtab.resources.base import Failure, Resource, Scope
+from trimtab.resources.certificates.reliance import LEFT, why_needed
 from trimtab.resources.dns.reach import hidden_by, names_between, why_unreachable
 from trimtab.resources.dns.record_batches import send_changes
 from trimtab.resources.dns.zone_reads import read_markers, read_names
@@ -112,13 +114,13 @@ class Records(Resource):
 
     def update_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
         # A record may have come into the parent since the plan.
-        refused = {work.node.key: Blocked(why) for work in works if (why := _hiding(work.held.raw))}
+        refused = {work.node.key: Blocked(why) for work in works if (why := _refusal(scope, work))}
         allowed = [work for work in works if work.node.key not in refused]
         sent = iter(send_changes(scope, [(work, _changes(scope, work, _wanted(work))) for work in allowed]))
         return [refused.get(work.node.key) or next(sent) for work in works]
 
     def delete_all(self, scope: Scope, works: Sequence[Work]) -> list[Failure | None]:
-        return send_changes(scope, [(work, _changes(scope, work, {})) for work in works])
+        return send_changes(scope, [(work, _removals(scope, work)) for work in works])
 
     def disown(self, scope: Scope, work: Work) -> None:
         markers = [work.held.raw.markers[_marker_name(work, key)] for key in work.held.raw.ours]
@@ -127,7 +129,7 @@ class Records(Resource):
 
     def ready(self, scope: Scope, work: Work) -> str | None:
         token, written_at = work.entry.token, work.entry.written_at
-        if not token:  # the reply was lost, so there is no change id to ask about
+        if not token or token == LEFT:  # the reply was lost, or nothing was sent, so there is no change id
             is_recent = written_at and scope.now < written_at + _USUAL_SYNC_SECONDS
             return "giving Route 53 time to sync" if is_recent else None
         with ignoring("NoSuchChange"):
@@ -168,7 +170,37 @@ def _found(scope: Scope, work: Work, sets: dict[str, list[Any]], marker_sets: li
         "RecordSets": [one for key, one in held.sets.items() if key in held.ours],
     }
     created = max((marker.created for marker in mine), default=None)
-    return Found(name, props, marked=bool(mine), created=created, within=props["HostedZoneId"], raw=held)
+    is_left = isinstance(work.entry.phase, Deleting) and work.entry.token == LEFT
+    return Found(
+        name,
+        props,
+        marked=bool(mine) and not is_left,
+        created=created,
+        within=props["HostedZoneId"],
+        raw=held,
+    )
+
+
+def why_relied_on(scope: Scope, work: Work) -> str | None:
+    """ACM is asked only about a name where a set of ours validates certificates."""
+    validation = next(filter(is_validation, work.held.props.get("RecordSets", [])), None)
+    return why_needed(scope, plain_name(validation["Name"])) if validation else None
+
+
+def _refusal(scope: Scope, work: Work) -> str | None:
+    keeps_cname = any(one["Type"] == "CNAME" for one in work.node.props["RecordSets"])
+    if not keeps_cname and (reason := why_relied_on(scope, work)):
+        return f"its CNAME cannot give way, as {reason}"
+    return _hiding(work.held.raw)
+
+
+def _removals(scope: Scope, work: Work) -> list[Any]:
+    """One that stays keeps its marker, so the janitor removes it once nothing relies on it."""
+    if reason := why_relied_on(scope, work):
+        work.warnings.append(f"it stays, as {reason}")
+        work.entry.token = LEFT
+        return []
+    return _changes(scope, work, {})
 
 
 def _hiding(held: _Name) -> str | None:

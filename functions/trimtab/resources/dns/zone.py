@@ -14,8 +14,9 @@ from trimtab.model.record_sets import name_and_type
 from trimtab.resources.base import Scope
 from trimtab.resources.dns.reach import undelegating_parent
 from trimtab.resources.dns.referenced import ZONE_TAGS, Referenced, as_created, made_for, single_use_reference
+from trimtab.resources.dns.zone_contents import contents, staying, still_holds
 from trimtab.resources.dns.zone_reads import read_start
-from trimtab.resources.kind import Found, Work
+from trimtab.resources.kind import Found, Obstacle, Severity, Work
 
 
 class Zone(Referenced):
@@ -103,16 +104,13 @@ class Zone(Referenced):
             if not (now and vpc in _vpcs(now.props)):
                 raise
 
+    def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
+        labels = list(staying(scope, work.held.id, work.held.props["Name"]))
+        return [Obstacle(still_holds(labels), Severity.DEPENDED_ON)] if labels else []
+
     def delete(self, scope: Scope, work: Work) -> None:
-        apex = work.held.props["Name"]
-        others = [
-            name_and_type(one)
-            for one in read_start(scope, work.held.id)
-            if not (plain_name(one["Name"]) == apex and one["Type"] in ("SOA", "NS"))
-        ]
-        if others:
-            listing = ", ".join(others[:10]) + " and more" * (len(others) > 10)
-            raise Blocked(f"it still holds {listing}; remove them, or release the zone")
+        if others := contents(read_start(scope, work.held.id), work.held.props["Name"]):
+            raise Blocked(still_holds([name_and_type(one) for one in others]))
         with ignoring("NoSuchHostedZone"):
             scope.aws.route53.delete_hosted_zone(Id=work.held.id)
 
