@@ -29,6 +29,7 @@ DEFAULT_SETTINGS = Settings(
     listener_secrets=(ANY,),
     allow_existing=True,
     allow_adopt=True,
+    manage_certificates=True,
     manage_databases=True,
     manage_zones=True,
 )
