@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import boto3
@@ -98,8 +99,10 @@ def test_the_demo(tmp_path):
 
 
 def test_ctrl_c_ends_the_demo_and_its_sandbox():
+    # A suite that a shell runs in the background has SIGINT ignored, and would pass that on.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        [TRIMTAB, "demo"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [TRIMTAB, "demo"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heeding
     ) as process:
         assert any("Admit" in line for line in process.stdout)
         process.send_signal(signal.SIGINT)
