@@ -1,6 +1,6 @@
 import json
 
-from trimtab.sandbox.seed import SECRET
+from trimtab.sandbox.seed import SECRET, SECURITY_GROUP
 
 WEEK = 7 * 24 * 3600  # until the sandbox's maintenance window
 
@@ -176,13 +176,14 @@ class Databases:
                 for it in api.describe_db_cluster_parameter_groups()["DBClusterParameterGroups"]
             ],
             "secrets": [
-                it["Name"]
-                for it in self.secrets.list_secrets()["SecretList"]
-                if not it.get("DeletedDate") and it["Name"] != SECRET
+                it["Name"] for it in self.secrets.list_secrets()["SecretList"] if not it.get("DeletedDate")
             ],
             "security groups": [
                 it["GroupName"] for it in self.ec2.describe_security_groups()["SecurityGroups"]
             ],
         }
-        counts = {kind: sum(not name.startswith("default") for name in each) for kind, each in names.items()}
+        counts = {
+            kind: sum(not name.startswith(("default", SECRET, SECURITY_GROUP)) for name in each)
+            for kind, each in names.items()
+        }
         return {kind: count for kind, count in counts.items() if count}
