@@ -45,8 +45,10 @@ def test_a_guest_that_has_become_the_writer_is_neither_restarted_nor_deleted(tri
     fail_over_to(rds, "ours")
     resized = spec_of(main=guest(name="ours", instance_class="db.r7g.xlarge", apply_immediately=True))
     assert "writer of theirs" in refusal(trimtab, resized)
-    assert "writer of theirs" in trimtab.run(DESTROY).failed()
-    assert "writer of theirs" in trimtab.run({"spec": spec_of()}).failed()
+    for request in (DESTROY, {"spec": spec_of()}):
+        trimtab.sandbox.wait_idle()  # a refusal can hand the revision before to another run
+        assert "writer of theirs" in trimtab.run(request).failed()
+    trimtab.sandbox.wait_idle()
     assert rds.instances()["ours"]["DBInstanceStatus"] == "available"
     fail_over_to(rds, "their-writer")
     trimtab.destroy("app")
