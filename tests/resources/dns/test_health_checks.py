@@ -129,21 +129,20 @@ def test_a_check_that_cannot_be_updated_is_replaced_and_no_record_ever_lacks_one
 
 
 def test_a_check_stays_while_someone_elses_record_or_check_uses_it(trimtab):
-    record = checked("a", {"protocol": "HTTP"}) | {"name": "a.example.org"}
-    zone = trimtab.apply(dns_spec(record, zones={"example.org": {}}))["outputs"]["zones"]["example.org"]["id"]
+    trimtab.apply(dns_spec(checked("a", {"protocol": "HTTP"})))
     [check] = checks(trimtab)
-    foreign = plain_record("b.example.org", "A", "8.8.8.8", SetIdentifier="b", Weight=1, HealthCheckId=check)
-    trimtab.change_record("CREATE", foreign, zone)
+    foreign = plain_record("b.example.com", "A", "8.8.8.8", SetIdentifier="b", Weight=1, HealthCheckId=check)
+    trimtab.change_record("CREATE", foreign)
     config = {"Type": "CALCULATED", "ChildHealthChecks": [check], "HealthThreshold": 1}
     parent = trimtab.route53.create_health_check(CallerReference="x", HealthCheckConfig=config)[
         "HealthCheck"
     ]["Id"]
 
     cause = trimtab.run({"action": "destroy", "name": "app"}).failed("Blocked")
-    assert "the record b.example.org" in cause and parent in cause
-    assert check in checks(trimtab) and trimtab.records("a.example.org", zone) == []
+    assert "the record b.example.com" in cause and parent in cause
+    assert check in checks(trimtab) and trimtab.records("a.example.com") == []
 
-    trimtab.change_record("DELETE", foreign, zone)
+    trimtab.change_record("DELETE", foreign)
     trimtab.route53.delete_health_check(HealthCheckId=parent)
     trimtab.destroy("app")
     assert_no_dns_left(trimtab)
