@@ -82,7 +82,7 @@ def inherit(spec: Spec, graph: Graph, keys: Collection[str]) -> tuple[Graph, dic
         if key in adopted:
             unstated[key] += paths
     nodes = dict(graph.nodes)
-    needless = {part for key in adopted for part in _needless_group(nodes, key)}
+    needless = {part for key in adopted - _with_no_other_group(spec) for part in _needless_group(nodes, key)}
     for name, database in spec.databases.items():
         if (key := f"db/{name}") in adopted and f"{key}/ingress" in nodes:
             needless |= _needless_database_parts(nodes, key, database)
@@ -106,6 +106,19 @@ def inherit(spec: Spec, graph: Graph, keys: Collection[str]) -> tuple[Graph, dic
     ]
     outputs = _without(graph.outputs, needless)
     return replace(graph, nodes=kept, outputs=outputs, warnings=(*graph.warnings, *warnings)), unstated
+
+
+def _with_no_other_group(spec: Spec) -> set[str]:
+    """With no group at all, AWS gives one the VPC's default or, if it is an NLB, admits everybody."""
+    holders: dict[str, LoadBalancer | Database] = {
+        **{f"lb/{name}": one for name, one in spec.load_balancers.items()},
+        **{f"db/{name}": one for name, one in spec.databases.items()},
+    }
+    return {
+        key
+        for key, one in holders.items()
+        if one.given("security_groups") and (one.security_groups == "none" or not one.security_groups)
+    }
 
 
 def _needless_group(nodes: Mapping[str, Node], holder: str) -> set[str]:

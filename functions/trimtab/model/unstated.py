@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trimtab.model.graph import Props, mentions, pick
@@ -13,8 +13,10 @@ from trimtab.model.routes import plain_conditions
 # Steps into a node's props. A number is a list's member, whose counterpart in AWS may stand elsewhere.
 Path = tuple[str | int, ...]
 
+OWN = "own:"  # starts the key of what a kind remembers for itself
+_BEFORE = "before:"  # starts the key of a value that comes back once the spec is silent again
 _TELLS_APART = ("SubnetId", "LoadBalancerPort", "Type", "SetIdentifier")  # the members of a list
-_SHARED = ("SecurityGroups",)  # lists in which what the node has joins what AWS holds
+_LEFT_TO_ITS_KIND = ("SecurityGroups",)  # others add to it, so the node holds only what is ours
 _OPTIONAL = ("ContentType",)  # AWS may hold none, where we have a default
 _RANK = "Priority"  # AWS reads it back as text, and no two members may share one
 _CHECK_TARGET = re.compile(r"(?P<protocol>[^:]*):(?P<port>[^/]*)(?P<path>.*)")  # of a classic load balancer
@@ -26,40 +28,51 @@ class Unstated:
     paths: Sequence[Path]
     remembered: Mapping[str, Any] = field(default_factory=dict)  # for what AWS no longer has
     outgoing: Collection[str] = ()  # handles of what the spec has dropped, which must not stay in use
-    is_successor: bool = False  # it replaces what was adopted, and remembers for that
-
-    @property
-    def uncarried(self) -> list[str]:
-        """What admits clients to the old one may admit others to a new one, so the spec has to say."""
-        return [
-            name
-            for name in _SHARED
-            if self.is_successor and name in self.remembered and (name,) in self.paths
-        ]
 
     def filled(self, held: Props | None) -> tuple[Props, dict[str, Any]]:
-        """The props to want, and the values in them to remember."""
-        props, kept = deepcopy(self.props), {}
-        for path in self.paths:
-            *steps, name = path
+        """The props to want, and the values to remember."""
+        props, kept, silent = deepcopy(self.props), {}, set()
+        for *steps, name in self.paths:
             holder, counterpart, place = _walk(props, held, steps)
-            if holder is None:
+            if holder is None or name in _LEFT_TO_ITS_KIND:
                 continue
-            place = f"{place}{name}"
+            silent.add(place := f"{place}{name}")
             value = self.remembered.get(place) if counterpart is None else _read(counterpart, str(name))
-            if counterpart and value is None and (name in _OPTIONAL or holder.get(name) is False):
-                del holder[name]
-            if name in _SHARED and value:
-                value = [one for one in value if one not in self.outgoing and one not in holder[name]]
-            if value in (None, []) or not mentions(value).isdisjoint(self.outgoing):
+            is_returning = _BEFORE + place in self.remembered and (
+                counterpart is None or value != self.remembered[_BEFORE + place]
+            )
+            if is_returning:
+                value = self.remembered[_BEFORE + place]
+            if not mentions(value).isdisjoint(self.outgoing):
                 continue
-            if name == _RANK:
+            if name == _RANK and value:
                 siblings = _walk(props, None, steps[:-1])[0]
                 if any(one.get(_RANK) == value for one in siblings):
                     continue
-            kept[place] = value
-            _write(holder, str(name), value)
-        return props, kept
+            if counterpart is not None or is_returning or place in self.remembered:
+                kept[_BEFORE * is_returning + place] = value
+            if value not in (None, []):
+                _write(holder, str(name), value)
+            elif counterpart and value is None and (name in _OPTIONAL or holder.get(name) is False):
+                holder.pop(name, None)
+        return props, kept | self._overridden(held, silent)
+
+    def following(self, before: Props, after: Props) -> "Unstated":
+        """For a list's member that an edit has given another label."""
+        old, new = _step(before), _step(after)
+        moved = {place.replace(old, new): value for place, value in self.remembered.items() if old in place}
+        return replace(self, remembered={**moved, **self.remembered})
+
+    def _overridden(self, held: Props | None, silent: Collection[str]) -> dict[str, Any]:
+        """What AWS held where the spec has since spoken. It is read before the first write, and only then."""
+        kept = {}
+        for key, value in self.remembered.items():
+            place = key.removeprefix(_BEFORE)
+            if key.startswith(OWN) or place in silent or not _is_listed(self.props, place):
+                continue
+            holder, name = _holder(held, place)
+            kept[_BEFORE + place] = _read(holder, name) if holder and key == place else value
+        return kept
 
 
 def out_of_order(props: Props) -> bool:
@@ -77,12 +90,34 @@ def _walk(wanted: Any, held: Any, steps: Sequence[str | int]) -> tuple[Any, Any,
             wanted = wanted[step]
             label = _label(wanted)
             held = next((one for one in held or () if _label(one) == label), None)
-            place += f"{digest(label)[:8]}."
+            place += _step(wanted)
         elif (wanted := wanted.get(step)) is None:
             break
         else:
             held, place = (held or {}).get(step), f"{place}{step}."
     return wanted, held, place
+
+
+def _holder(props: Any, place: str) -> tuple[Any, str]:
+    """What holds the value at a place, and its name there. An attribute's name has dots of its own."""
+    while props and "." in place and not (isinstance(props, dict) and place in props):
+        step, _, place = place.partition(".")
+        props = props.get(step) if isinstance(props, dict) else _member(props, step)
+    return props, place
+
+
+def _is_listed(props: Props, place: str) -> bool:
+    """False within a rule, listener or record that the spec has dropped."""
+    name, step, *_ = [*place.split("."), ""]
+    return not (step and isinstance(props.get(name), list)) or _member(props[name], step) is not None
+
+
+def _member(members: Sequence[Props], step: str) -> Props | None:
+    return next((one for one in members if _step(one) == f"{step}."), None)
+
+
+def _step(member: Props) -> str:
+    return f"{digest(_label(member))[:8]}."
 
 
 def _label(member: Props) -> object:
@@ -92,7 +127,7 @@ def _label(member: Props) -> object:
 def _read(holder: Props, name: str) -> Any:
     if name.startswith("Target:"):
         return _target_parts(holder)[name.removeprefix("Target:")] or None
-    return int(holder[name]) if name == _RANK else holder.get(name)
+    return int(holder[name]) if name == _RANK and name in holder else holder.get(name)
 
 
 def _write(holder: Props, name: str, value: Any) -> None:
@@ -100,7 +135,7 @@ def _write(holder: Props, name: str, value: Any) -> None:
         parts = _target_parts(holder) | {name.removeprefix("Target:"): value}
         holder["Target"] = "{protocol}:{port}{path}".format(**parts)
     else:
-        holder[name] = [*holder[name], *value] if name in _SHARED else value
+        holder[name] = value
 
 
 def _target_parts(check: Props) -> dict[str, str]:

@@ -129,6 +129,10 @@ class Work:
         removable = self.claimed("tag") | {RETAINED_TAG, RELEASED_TAG}
         return add, sorted(removable & held.keys() - wanted.keys())
 
+    def fill(self, unstated: Unstated, held: Props | None) -> None:
+        props, self.entry.kept = unstated.filled(held)
+        self.node = replace(self.node, props=props)
+
     def remember(self) -> None:
         """Copies what others need to know of it into its ledger entry."""
         found, entry = self.found, self.entry
@@ -186,8 +190,7 @@ class Kind:
     def inherit(self, work: Work) -> None:
         """Has the node want what AWS holds, or last held, wherever the spec is silent."""
         if work.unstated:
-            props, work.entry.kept = work.unstated.filled(work.found.props if work.found else None)
-            work.node = replace(work.node, props=props)
+            work.fill(work.unstated, work.found.props if work.found else None)
 
     def diff_absent(self, work: Work) -> Diff:
         """For one that has to be made."""

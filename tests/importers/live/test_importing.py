@@ -122,6 +122,12 @@ def test_a_controller_is_known_by_its_tags(tags, owner):
     [
         ("X-Origin-Verify", "hunter2", True),
         ("X-From", "9f8a7c6d5e4b3a2f1e0d", True),
+        ("X-From-CloudFront", "correct-horse-battery-staple", True),
+        ("X-Origin-Access", "Zx81kQp0Lm3v", True),
+        ("X-Custom-Header", "k9$Tq!x7Lm#2", True),
+        ("X-Canary", "true", False),
+        ("X-Api-Version", "v2", False),
+        ("Content-Type", "application/grpc*", False),
         ("Authorization", "Bearer *", False),
         ("User-Agent", "*Chrome*", False),
     ],
@@ -297,3 +303,10 @@ def test_databases_come_with_the_names_that_point_at_them_and_no_password(run, t
 def test_bad_arguments_are_named(cli, arguments, said):
     printed = cli("import", *arguments, code=2)
     assert (printed.out, said in printed.err) == ("", True)
+
+
+@pytest.mark.slow
+def test_the_second_of_two_rules_with_the_same_conditions_stays(run, trimtab, site):
+    helpers.their_rule(trimtab, site.listener, 800, "a.example.com")
+    trimtab.run({"spec": run("prod")["data"], "resources": "all"}).ok()
+    assert set(trimtab.rules(site.listener)) == {3, 700, 800}

@@ -83,10 +83,7 @@ class Board:
     def _unstated(self, work: Work) -> Unstated:
         node, own = work.node, work.entry.kept
         old = next((one.kept for one in self.predecessors(node) if one.kept), {})
-        is_successor = bool(old) and not work.entry.proven
-        return Unstated(
-            node.props, self.goal.unstated[node.key], own or old, self._outgoing_handles, is_successor
-        )
+        return Unstated(node.props, self.goal.unstated[node.key], own or old, self._outgoing_handles)
 
     @cached_property
     def _outgoing_handles(self) -> set[str]:

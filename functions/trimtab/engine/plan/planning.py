@@ -11,7 +11,7 @@ from trimtab.engine.plan.upkeep import plan_upkeep
 from trimtab.engine.plan.values import Goal, Plan, Survey
 from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
-from trimtab.model.ownership import CLOUDFORMATION_TAG, Owner
+from trimtab.model.ownership import CLOUDFORMATION_TAG, RESOURCE_TAG, Owner
 from trimtab.model.unstated import out_of_order
 from trimtab.resources.kind import Kind, Role, Work
 
@@ -151,8 +151,13 @@ def _refusal(work: Work) -> str | None:
     if work.diff.immutable:
         why = options.irreplaceable or (_EXACT_NAME if options.exact else _NOT_AS_MADE)
         return f"{', '.join(work.diff.immutable)} cannot be changed, and {why}"
-    if work.unstated and work.predecessors and (names := work.unstated.uncarried):
-        return f"it replaces one that was adopted, whose {', '.join(names)} the spec must state first"
+    if work.found and work.entry.kept and not work.unstated:
+        key = work.found.tags.get(work.found.id, {}).get(RESOURCE_TAG, work.node.key)
+        if key != work.node.key:
+            return (
+                f"it was adopted as {key}, and a new key would bring our defaults in;"
+                " keep the key, or apply with `--adopt` for the new one"
+            )
     return work.diff.refusal
 
 

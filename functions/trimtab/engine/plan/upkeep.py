@@ -28,11 +28,17 @@ def plan_upkeep(board: Board, works: dict[str, Work], surplus: list[Work]) -> It
     present = {
         work.node.identity for work in [*works.values(), *surplus] if work.entry.outputs and work.found
     }
+    # Without the overrides that turn requests away, a route would let those through.
+    unshielded = {
+        works[key].node.parent for key in failures(board) if key in works and works[key].diff.turns_away
+    }
     for work in sorted(_serving(board, works, surplus), key=lambda work: -board.kind(work.node).teardown):
         node, kind = work.node, board.kind(work.node)
         holds_targets = board.plays(node, Role.HOLDS_TARGETS)
         is_on_the_way = holds_targets or (board.plays(node, _ON_THE_WAY) and node.key in works)
         if not is_on_the_way or (work.entry.parent and work.entry.parent not in present):
+            continue
+        if node.key in unshielded and not work.found:
             continue
         standing = standing_work(board, work.entry)
         standing.found = work.found or kind.blank(node)

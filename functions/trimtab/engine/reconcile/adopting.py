@@ -22,6 +22,7 @@ def with_inheritance(context: Context, name: str, compiled: Compiled, ledger: Le
     taken = {
         key for key, one in there.items() if one.changes_hands or one.node.identity not in ledger.entries
     }
+    taken |= {key for key, work in there.items() if work.entry.kept}  # adopted under another key
     taken |= {key for key, work in there.items() if work.node.parent in taken}
     # An adoption that never took place leaves no trace on what is then created in its stead.
     never = {key for key, work in works.items() if work.adopt and not (work.found or work.entry.kept)}

@@ -21,6 +21,12 @@ _REWRITES = {
 }
 _SECRET_NAME = re.compile(r"secret|token|key|auth|verif|pass|signature|credential", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=[\w+/=-]*[0-9])(?=[\w+/=-]*[A-Za-z])[\w+/=-]{16}|[A-Za-z]{24}")
+_WELL_KNOWN = re.compile(
+    r"accept(-\w+)?|content-type|host|origin|upgrade|user-agent|x-forwarded-(for|host|port|proto)"
+    r"|x-requested-with|cloudfront-(forwarded-proto|is-[\w-]+|viewer-[\w-]+)",
+    re.IGNORECASE,
+)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{2,5}|v?[0-9]{1,3}(\.[0-9]{1,2}){0,2}")
 
 
 def import_conditions(conditions: list[Any]) -> Props:
@@ -57,8 +63,13 @@ def _add(rule: Props, field: str, header: str | None, values: list[Any]) -> None
 
 def _refuse_secret(what: str, name: str, values: list[str], advice: str = "") -> None:
     """Such as the header by which a load balancer knows its CDN. A spec is committed, stored and shown."""
-    literals = [value for value in values if value.strip("*?. ").lower() not in ("", "bearer", "basic")]
-    if (literals and _SECRET_NAME.search(name)) or any(map(_RANDOM.search, literals)):
+    bare = (value.strip("*?.^$ ") for value in values)
+    literals = [value for value in bare if value.lower() not in ("", "bearer", "basic")]
+    if _WELL_KNOWN.fullmatch(name):
+        is_harmless = not any(map(_RANDOM.search, literals))
+    else:
+        is_harmless = not _SECRET_NAME.search(name) and all(map(_PLAIN_WORD.fullmatch, literals))
+    if literals and not is_harmless:
         raise Inexpressible(f"the value of {what} looks like a secret{advice}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trimtab.model.changes import Diff
+from trimtab.resources.balancing.inherited_attributes import owed_attributes, own_attributes
 from trimtab.resources.kind import Work
 
 _PATH = "Attributes."
@@ -52,9 +53,8 @@ _DETAILS = (".s3.bucket", ".s3.prefix", "stickiness.type", ".duration_seconds", 
 
 
 def listener_defaults(work: Work) -> dict[str, str]:
-    headers = {
-        key: "" for key in work.claimed("attribute") if key.endswith((".header_name", ".header_value"))
-    }
+    keys = [*work.claimed("attribute"), *(work.found.props.get("Attributes", ()) if work.found else ())]
+    headers = {key: "" for key in keys if key.endswith((".header_name", ".header_value"))}
     return headers | {"routing.http.response.server.enabled": "true", "tcp.idle_timeout.seconds": "350"}
 
 
@@ -63,7 +63,8 @@ def attribute_map(attributes: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def diff_attributes(diff: Diff, work: Work, defaults: Mapping[str, str]) -> None:
-    wanted = work.node.props.get("Attributes", {})
+    wanted = owed_attributes(work) | work.node.props.get("Attributes", {})
+    defaults = {**defaults, **own_attributes(work)}
     dropped = work.claimed("attribute") - wanted.keys()
     diff.compare(
         work.held.props.get("Attributes", {}),

@@ -10,7 +10,7 @@ from trimtab.model.stages import Stage
 from trimtab.resources.balancing.certificates import CERTIFICATE_REFUSALS
 from trimtab.resources.balancing.classic_load_balancer import describe_classic
 from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
-from trimtab.resources.balancing.inherited_policies import describe_policies, keep_policies
+from trimtab.resources.balancing.inherited_policies import describe_policies, inherit_policies
 from trimtab.resources.balancing.mutual_tls import MUTUAL_TLS
 from trimtab.resources.balancing.sign_in import FIRST_REMOVE_IT, RULES_SIGN_IN, SIGN_IN
 from trimtab.resources.base import Resource, Scope
@@ -52,9 +52,8 @@ class ClassicListeners(Resource):
         )
 
     def inherit(self, work: Work) -> None:
-        super().inherit(work)
-        if work.unstated and work.found:
-            keep_policies(work, work.found.raw)
+        if work.unstated:
+            inherit_policies(work, work.unstated)
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Listeners": [], "Policies": []})

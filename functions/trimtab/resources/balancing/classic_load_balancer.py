@@ -10,6 +10,12 @@ from trimtab.model.graph import Props, pick
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
 from trimtab.resources.balancing.health import Health, classic_health
+from trimtab.resources.balancing.inherited_attributes import (
+    owed_attributes,
+    owed_claims,
+    own_attributes,
+    remember_attributes,
+)
 from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.subnet_swap import joining, leaving
 from trimtab.resources.balancing.trials import TriesSettings, prompt_check
@@ -67,9 +73,19 @@ class ClassicLoadBalancer(TriesSettings):
             scope, work, raw["zones"], lambda: {work.node.name: self.checked(scope, work)}
         )
 
+    def inherit(self, work: Work) -> None:
+        super().inherit(work)
+        attached.remember_groups(work)
+        remember_attributes(work, "classic", work.held.props[_ATTRIBUTES] if work.found else None, _DEFAULTS)
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
         attributes = _flat(work.node.props[_ATTRIBUTES])
-        return {"attribute": attributes, **self.trial_claims(work), **attached.group_claims(work)}
+        return {
+            "attribute": attributes,
+            **self.trial_claims(work),
+            **attached.group_claims(work),
+            **owed_claims(work),
+        }
 
     def guards(self, work: Work) -> set[str]:
         return attached.group_guards(work)
@@ -120,7 +136,8 @@ class ClassicLoadBalancer(TriesSettings):
         diff.add("VpcId", held["VpcId"], work.node.options.vpc)
         diff.add("Subnets", sorted(held["Subnets"]), sorted(wanted["Subnets"]))
         attached.diff_groups(diff, work)
-        for name, value in (pick(_DEFAULTS, *work.claimed("attribute")) | _flat(wanted[_ATTRIBUTES])).items():
+        silent = pick(_DEFAULTS | own_attributes(work), *work.claimed("attribute")) | owed_attributes(work)
+        for name, value in (silent | _flat(wanted[_ATTRIBUTES])).items():
             current = held[_ATTRIBUTES].get(name)
             if isinstance(value, dict):  # AWS keeps, and reports, the details of what is switched off
                 current = {key: (current or {}).get(key, "") for key in value}

@@ -19,6 +19,7 @@ from trimtab.resources.balancing.attributes import (
     listener_defaults,
 )
 from trimtab.resources.balancing.expiry import expiry_notes, expiry_outputs
+from trimtab.resources.balancing.inherited_attributes import owed_claims, remember_attributes
 from trimtab.resources.balancing.mutual_tls import MUTUAL_TLS
 from trimtab.resources.balancing.outside_weights import closest, dropped_forwards
 from trimtab.resources.balancing.routing import (
@@ -80,13 +81,22 @@ class Listener(Resource):
         found.untagged, found.outputs = [found.id], expiry_outputs(scope, work)
         if not weights(found.props["DefaultActions"]):
             found.raw = _Seen(_inherited(scope, work))
-        if "Attributes" in work.node.props or work.claimed("attribute"):
+        may_have_own = work.unstated and found.props["Protocol"] in ("HTTP", "HTTPS", "TCP")
+        if may_have_own or "Attributes" in work.node.props or work.claimed("attribute"):
             reply = scope.aws.elbv2.describe_listener_attributes(ListenerArn=found.id)
             found.props["Attributes"] = attribute_map(reply["Attributes"])
         return found
 
+    def inherit(self, work: Work) -> None:
+        if not work.unstated:
+            return
+        super().inherit(work)
+        held = work.held.props.get("Attributes") if work.found else None
+        remember_attributes(work, work.node.props["Protocol"], held, listener_defaults(work))
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": work.node.props.get("Attributes", ()), "guard": _Wanted.of(work).guards}
+        attributes = work.node.props.get("Attributes", ())
+        return {"attribute": attributes, "guard": _Wanted.of(work).guards, **owed_claims(work)}
 
     def guards(self, work: Work) -> set[str]:
         return _guards(work.held.props)
@@ -228,7 +238,8 @@ class _Wanted:
     @property
     def opens(self) -> list[str]:
         is_weaker = mutual_tls.is_weaker(self.mutual_before, self.mutual)
-        return ["its sign-in goes"] * self.actions.opens + ["it asks less of client certificates"] * is_weaker
+        loss = "its sign-in asks less of a token" if self.actions.still_keeps_out else "its sign-in goes"
+        return [loss] * self.actions.opens + ["it asks less of client certificates"] * is_weaker
 
     @property
     def obstacle(self) -> str | None:

@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from trimtab.aws import batches, error_code, ignoring, pages
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked, NotYet
-from trimtab.model.graph import pick, present
+from trimtab.model.graph import Props, pick, present
 from trimtab.model.ownership import Owner, describe_guests
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing.as_target import leave_groups
@@ -20,6 +20,7 @@ from trimtab.resources.balancing.attributes import (
     diff_attributes,
 )
 from trimtab.resources.balancing.health import Health, group_health
+from trimtab.resources.balancing.inherited_attributes import owed_claims, remember_attributes
 from trimtab.resources.balancing.keys import rekeying
 from trimtab.resources.balancing.listener import describe_listeners
 from trimtab.resources.balancing.privatelink import SWITCH, diff_switch, switch_claims, wanted_switch
@@ -71,11 +72,20 @@ class LoadBalancer(Resource):
         found.raw["stranding"] = stranding(scope, work, zones, lambda: _members(scope, found.id))
         attached.note_public_groups(scope, work)
 
+    def inherit(self, work: Work) -> None:
+        if not work.unstated:
+            return
+        super().inherit(work)
+        attached.remember_groups(work)
+        held = _settable(work.held.props) if work.found else None
+        remember_attributes(work, work.node.props["Type"], held, _defaults(work))
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
         return {
             "attribute": work.node.props["Attributes"],
             **attached.group_claims(work),
             **switch_claims(work),
+            **owed_claims(work),
         }
 
     def guards(self, work: Work) -> set[str]:
@@ -233,6 +243,13 @@ def _found(described: Any, attributes: Mapping[str, str]) -> Found:
 def _defaults(work: Work) -> dict[str, str]:
     is_internal = work.node.props["Scheme"] == "internal"
     return LOAD_BALANCER_DEFAULTS | {"ipv6.deny_all_igw_traffic": str(is_internal).lower()}
+
+
+def _settable(held: Props) -> Props:
+    """AWS also reports attributes that it would not take for this one."""
+    fixed = ("load_balancing.cross_zone.",) * (held["Type"] == "application")
+    fixed += ("ipv6.",) * (held["IpAddressType"] == "ipv4")
+    return {key: value for key, value in held["Attributes"].items() if not key.startswith(fixed)}
 
 
 def _prunable(work: Work) -> list[str]:

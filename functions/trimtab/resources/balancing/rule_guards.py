@@ -4,15 +4,35 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trimtab.model.changes import Diff
+from trimtab.model.entries import SETBACK
 from trimtab.resources.balancing.overlaps import covers, may_overlap
 from trimtab.resources.balancing.routing import sign_ins, weights
-from trimtab.resources.balancing.rule_pairs import Pair, keeps_out, mark, matched, priority_of
+from trimtab.resources.balancing.rule_pairs import Pair, is_a_guard, keeps_out, mark, matched, priority_of
 from trimtab.resources.balancing.sign_in import RULES_SIGN_IN, SAY_SO, SIGN_IN, unfamiliar
 from trimtab.resources.kind import Work
 
 # Claims, each with the mark of a rule.
 STATED = "stated sign-in"  # the spec has said what its sign-in is, so it may also drop the rule
 GUARDED = "guarded"  # it has one, and must not come back without
+_THEIRS = "guarded by others"  # a claim, with the listener on which someone else's rule keeps requests out
+
+
+def others_guard_claims(work: Work) -> dict[str, list[str]]:
+    """Such a rule goes with its listener, and we cannot put it back."""
+    is_our_listener = work.found and work.node.parent and not work.node.options.staged_for
+    if not (is_our_listener and any(is_a_guard(rule) for rule, _ in work.held.raw.staying)):
+        return {}
+    return {_THEIRS: [work.node.props["ListenerArn"]], SETBACK: [_THEIRS]}
+
+
+def _diff_others_guards(diff: Diff, work: Work) -> None:
+    if not work.claimed(_THEIRS) - {work.node.props["ListenerArn"]}:
+        return
+    loss = "its listener was deleted with a rule that is not ours, and that kept requests out"
+    if _THEIRS in work.claimed(SETBACK):
+        diff.conflict, diff.turns_away = f"{loss}; apply to go on, with it in the spec or without", True
+    elif not others_guard_claims(work):
+        diff.notes.append(f"{loss}; it serves again without that rule")
 
 
 def guard_claims(pairs: Sequence[Pair]) -> dict[str, list[str]]:
@@ -37,9 +57,11 @@ def lacking_guards(pairs: Sequence[Pair]) -> dict[str, str]:
 def diff_guards(diff: Diff, work: Work, pairs: Sequence[Pair]) -> None:
     defaults = (one.held.raw.default for one in (work, *work.predecessors))
     default: list[Any] = next(filter(None, defaults), [])
+    _diff_others_guards(diff, work)
     for pair in pairs:
         rule, before = matched(pair.wanted), pair.before
-        diff.opens += [f"{rule} loses its sign-in"] * pair.actions.opens
+        loss = "asks less of a token" if pair.actions.still_keeps_out else "loses its sign-in"
+        diff.opens += [f"{rule} {loss}"] * pair.actions.opens
         diff.turns_away |= pair.actions.closes
         diff.notes += [f"{rule} has a sign-in that is not in the spec, and that stays"] * bool(
             pair.actions.kept

@@ -96,7 +96,7 @@ class Pair:
 def pair_up(work: Work) -> tuple[list[Pair], list[Any]]:
     """The wanted rules, and the held ones that are left. Raises Blocked."""
     wanted, others = work.node.props["Rules"], work.held.raw
-    matches, unmatched = _match(work)
+    matches, unmatched = match(work, wanted)
     for rule, held in zip(wanted, matches, strict=True):
         _refuse_clash(rule, held, others)
     surplus = unmatched + others.pruned
@@ -106,8 +106,11 @@ def pair_up(work: Work) -> tuple[list[Pair], list[Any]]:
     return pairs, surplus
 
 
-def _match(work: Work) -> tuple[list[Any], list[Any]]:
-    wanted, unmatched = work.node.props["Rules"], list(work.held.props["Rules"])
+def match(
+    work: Work, wanted: list[Props], filled: Callable[[Any, Props], Props] = lambda _, rule: rule
+) -> tuple[list[Any], list[Any]]:
+    """The held rule for each, and the rest. `filled` gives a rule as it would be if it were that one."""
+    unmatched = list(work.held.props["Rules"])
     matches: list[Any] = [None] * len(wanted)
     weighed = [wanted[index] for index in work.node.options.external_weights]
 
@@ -122,7 +125,7 @@ def _match(work: Work) -> tuple[list[Any], list[Any]]:
         same_groups,
         lambda held, rule: bool(sign_ins(held["Actions"])) and covers(rule, held),
         lambda held, rule: priority_of(held) == rule.get("Priority"),
-        lambda held, rule: plain_actions(held["Actions"]) == plain_actions(rule["Actions"]),
+        lambda held, rule: plain_actions(held["Actions"]) == plain_actions(filled(held, rule)["Actions"]),
         # It takes over requests of one that goes, so its new groups have to be healthy first.
         lambda held, rule: may_overlap(held, rule) and bool(_addressing(held) & _addressing(rule)),
     ]
@@ -163,9 +166,7 @@ def _prioritise(work: Work, pairs: list[Pair], taken: set[int]) -> None:
     """A priority that we choose never takes a rule ahead of someone else's that keeps its requests out."""
     given = [pair.wanted.get("Priority") for pair in pairs]
     current = [priority_of(pair.held) if pair.held else None for pair in pairs]
-    guards = [
-        one for one in work.held.raw.staying if _is_a_guard(one[0]) and not work.node.options.staged_for
-    ]
+    guards = [one for one in work.held.raw.staying if is_a_guard(one[0]) and not work.node.options.staged_for]
     while True:
         priorities = assign_priorities(given, current, taken, work.node.options.first_priority)
         for pair, priority in zip(pairs, priorities, strict=True):
@@ -214,7 +215,7 @@ def keeps_out(rule: Any) -> bool:
     return bool(sign_ins(rule["Actions"])) or not _status(rule).startswith("2")
 
 
-def _is_a_guard(rule: Any) -> bool:
+def is_a_guard(rule: Any) -> bool:
     """An answer for every request, or a 404 for whole hosts, only stands in for the listener's own."""
     hosts = [one for one in rule["Conditions"] if one["Field"] == "host-header" and _status(rule) == "404"]
     return keeps_out(rule) and (bool(sign_ins(rule["Actions"])) or not covers(rule, {"Conditions": hosts}))

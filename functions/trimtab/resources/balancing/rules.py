@@ -13,10 +13,17 @@ from trimtab.model.ownership import RESOURCE_TAG, Owner
 from trimtab.model.routes import plain_conditions
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import secrets
+from trimtab.resources.balancing.inherited_rules import inherit_rules, to_adopt
 from trimtab.resources.balancing.outside_weights import dropped_forwards
 from trimtab.resources.balancing.overlaps import clash, covers, same_conditions
 from trimtab.resources.balancing.routing import plain_actions, receivers
-from trimtab.resources.balancing.rule_guards import diff_guards, guard_claims, held_guards, lacking_guards
+from trimtab.resources.balancing.rule_guards import (
+    diff_guards,
+    guard_claims,
+    held_guards,
+    lacking_guards,
+    others_guard_claims,
+)
 from trimtab.resources.balancing.rule_pairs import (
     REWRITE,
     Others,
@@ -26,7 +33,6 @@ from trimtab.resources.balancing.rule_pairs import (
     pair_up,
     plain_transforms,
     priority_of,
-    understood,
 )
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Role, Teardown, Work
@@ -76,6 +82,9 @@ class Rules(Resource):
     def judge(self, scope: Scope, work: Work) -> None:
         found, node, others = work.held, work.node, work.held.raw
         ours: list[Any] = []
+        listed = [rule for rule in found.props["Rules"] if rule["RuleArn"] in found.tags]
+        tagged = [rule for rule in listed if Owner.of(found.tags[rule["RuleArn"]]) == scope.owner]
+        adopted = to_adopt(node.props["Rules"], listed, tagged) if work.adopt else []
         for rule in found.props["Rules"]:
             if (tags := found.tags.get(rule["RuleArn"])) is None:
                 continue  # deleted since it was listed, as neighbours' rules are all the time
@@ -83,9 +92,7 @@ class Rules(Resource):
             if owner == scope.owner:
                 is_staging = "/staging/" in key or "/staging/" in node.key
                 (others.staging if is_staging and key != node.key else ours).append(rule)
-            elif work.adopt and any(
-                same_conditions(understood(rule), wanted) for wanted in node.props["Rules"]
-            ):
+            elif rule in adopted:
                 ours.append(rule)
             elif node.options.prune and not owner:
                 others.pruned.append(rule)
@@ -93,12 +100,20 @@ class Rules(Resource):
                 others.staying.append((rule, owner))
         found.props["Rules"] = ours
         found.owned = [rule["RuleArn"] for rule in ours]
+        self.inherit(work)  # again, now that only ours are left to take from
+        node = work.node
         weighed = [node.props["Rules"][index] for index in node.options.external_weights]
         if any(not any(same_conditions(held, rule) for held in ours) for rule in weighed):
             load_balancer = (
                 found.props["ListenerArn"].rpartition("/")[0].replace(":listener/", ":loadbalancer/")
             )
             others.dropped = dropped_forwards(scope, work, load_balancer)
+
+    def inherit(self, work: Work) -> None:
+        if work.unstated and work.found:
+            inherit_rules(work, work.unstated)
+        else:
+            super().inherit(work)
 
     def blank(self, node: Node) -> Found:
         return Found("", {"Rules": []}, raw=Others())
@@ -119,6 +134,7 @@ class Rules(Resource):
             REWRITE: rewritten,
             _SECRET_HEADER: secrets.secret_headers(wanted),
             **guard_claims(_pairs(work)),
+            **others_guard_claims(work),
         }
 
     def guards(self, work: Work) -> set[str]:

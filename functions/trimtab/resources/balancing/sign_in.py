@@ -60,7 +60,13 @@ class Actions:
 
     @property
     def opens(self) -> bool:
-        return _keeps_out(self.held or self.replaced) and not _keeps_out(self.wanted) and self._forwards
+        before = self.held or self.replaced
+        is_weaker = not self.still_keeps_out or _loses_a_claim(before, self.wanted)
+        return _keeps_out(before) and is_weaker and self._forwards
+
+    @property
+    def still_keeps_out(self) -> bool:
+        return _keeps_out(self.wanted)
 
     @property
     def closes(self) -> bool:
@@ -120,6 +126,17 @@ def _oidc(actions: Sequence[Any]) -> Any:
 
 def _client_secret(actions: Sequence[Any]) -> Any:
     return (_oidc(actions) or {}).get("ClientSecret")
+
+
+def _loses_a_claim(before: Sequence[Any], after: Sequence[Any]) -> bool:
+    """A claim that admits another value counts too."""
+    asked = _token_claims(after)
+    return any(name not in asked or asked[name] - values for name, values in _token_claims(before).items())
+
+
+def _token_claims(actions: Sequence[Any]) -> dict[str, set[str]]:
+    configs = (action.get("JwtValidationConfig", {}) for action in actions)
+    return {one["Name"]: set(one["Values"]) for each in configs for one in each.get("AdditionalClaims", [])}
 
 
 def _keeps_out(actions: Sequence[Any]) -> bool:

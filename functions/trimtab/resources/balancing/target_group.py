@@ -17,6 +17,7 @@ from trimtab.resources.balancing.attributes import (
 )
 from trimtab.resources.balancing.group_stickiness import prepare_forwards
 from trimtab.resources.balancing.health import Health, group_health
+from trimtab.resources.balancing.inherited_attributes import owed_claims, own_attributes, remember_attributes
 from trimtab.resources.balancing.invoking import revoke_invoke
 from trimtab.resources.balancing.trials import TriesSettings, prompt_check
 from trimtab.resources.base import Scope
@@ -69,12 +70,23 @@ class TargetGroup(TriesSettings):
 
         return concurrently(complete, works, READ_THREADS)
 
+    def inherit(self, work: Work) -> None:
+        if not work.unstated:
+            return
+        super().inherit(work)
+        props, held = work.node.props, work.held.props["Attributes"] if work.found else None
+        protocol = props.get("Protocol")
+        sort = "HTTP" if protocol in ("HTTP", "HTTPS") else f"{protocol} {props['TargetType']}"
+        remember_attributes(work, sort, held, _defaults(props))
+
     def claims(self, work: Work) -> Mapping[str, Collection[str]]:
-        return {"attribute": work.node.props["Attributes"], **self.trial_claims(work)}
+        return {"attribute": work.node.props["Attributes"], **self.trial_claims(work), **owed_claims(work)}
 
     def settings(self, props: Props, work: Work) -> Props:
         ours = {*work.node.props["Attributes"], *work.claimed("attribute")}.intersection(_ON_THE_WIRE)
-        attributes = pick(_defaults(work.node.props) | props["Attributes"], *sorted(ours))
+        attributes = pick(
+            _defaults(work.node.props) | own_attributes(work) | props["Attributes"], *sorted(ours)
+        )
         return {"check": pick(props, *_HEALTH_CHECK), "attributes": attributes}
 
     def endangers(self, before: Props, after: Props) -> bool:

@@ -3,16 +3,41 @@
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
 from trimtab.model.group_rules import PRIVATE_RANGES, each_rule, is_within
+from trimtab.model.unstated import OWN
 from trimtab.resources.base import Scope
 from trimtab.resources.kind import Work
 from trimtab.resources.network.lookups import groups_by_id
 
 GROUPS = "SecurityGroups"
 _CLAIM = "security-group"
+_MEMORY = f"{OWN}security groups"  # a key of `Entry.kept`
 _PUBLIC = "public groups"  # a key of `Found.raw`
 _MOST = 5
 _THEIRS = "a security group that someone else attached"
 _WAY_OUT = "list what is to stay in `security_groups`, or say `security_groups: none`"
+
+
+def remember_groups(work: Work) -> None:
+    """On an adopted one: others' groups, for a re-creation; and those from before the spec listed any."""
+    if not work.unstated:
+        return
+    memory = work.unstated.remembered.get(_MEMORY, {})
+    if memory.get("of") != work.node.identity:  # a successor takes them from the old side, with its checks
+        memory = {}
+    if work.found:
+        held, before = set(work.held.props[GROUPS]), memory.get("before")
+        if before is None and not _is_silent(work):
+            before = sorted(held - _ours(work))
+        elif before is not None and _is_silent(work) and set(before) <= held - _ours(work):
+            before = None
+        memory = {
+            "of": work.node.identity,
+            "others": sorted(_others(work)),
+            "before": before,
+            "bare": not held,
+        }
+    if memory:
+        work.entry.kept[_MEMORY] = memory
 
 
 def group_claims(work: Work) -> dict[str, set[str]]:
@@ -38,7 +63,7 @@ def diff_groups(diff: Diff, work: Work) -> None:
     others = {group for side in sides for group in _others(side)} - set(work.node.props[GROUPS])
     if others and work.node.options.sole_groups:
         diff.opens.append(f"security groups that others attached go: {_listing(others)}")
-    elif others:
+    elif others and not _is_silent(work):
         diff.notes.append(f"security groups that others attached stay: {_listing(others)}")
     diff.refusal = diff.refusal or _refusal(work)
     if work.found:
@@ -66,10 +91,27 @@ def groups_to_set(work: Work) -> list[str]:
     return list((work.held.props | work.diff.under(""))[GROUPS])
 
 
-def _others(work: Work) -> set[str]:
+def _is_silent(work: Work) -> bool:
+    """Whether it was adopted, and its spec has no `security_groups`."""
+    return bool(work.unstated and (GROUPS,) in work.unstated.paths)
+
+
+def _ours(work: Work) -> set[str]:
     """A ledger from before there were claims for these still says what its spec listed."""
-    ours = {*work.claimed(_CLAIM), *(work.entry.standing or {}).get(GROUPS, ())}
-    return set(work.held.props[GROUPS]) - ours - set(work.node.props[GROUPS])
+    return {*work.claimed(_CLAIM), *(work.entry.standing or {}).get(GROUPS, ())}
+
+
+def _others(work: Work) -> set[str]:
+    return set(work.held.props[GROUPS]) - _ours(work) - set(work.node.props[GROUPS])
+
+
+def _remembered(work: Work) -> set[str]:
+    if not work.unstated or work.node.options.sole_groups:
+        return set()
+    memory = work.entry.kept.get(_MEMORY, {})
+    returning = memory.get("before") or () if _is_silent(work) else ()
+    lost = () if work.found else memory.get("others", ())
+    return {*returning, *lost} - {*work.node.props[GROUPS], *work.unstated.outgoing}
 
 
 def _staying(work: Work, side: Work) -> set[str]:
@@ -80,10 +122,35 @@ def _staying(work: Work, side: Work) -> set[str]:
 
 def _wanted(work: Work) -> list[str]:
     others = {group for side in (work, *work.predecessors) for group in _staying(work, side)}
-    return [*work.node.props[GROUPS], *sorted(others)]
+    return [*work.node.props[GROUPS], *sorted(others | _remembered(work))]
+
+
+def _adoptee_refusal(work: Work) -> str | None:
+    """Only what was adopted can be without a group of ours."""
+    olds = [old.held.props for old in work.predecessors if old.found]
+    if _is_silent(work) and any(set(old[GROUPS]) - set(work.node.props[GROUPS]) for old in olds):
+        # What admits clients to the old one may admit others to a new one.
+        return f"it replaces one that was adopted, whose {GROUPS} the spec must state first"
+    if work.found:
+        is_bare = not work.held.props[GROUPS]
+    elif olds:
+        is_bare = all(not old[GROUPS] and old["Scheme"] == work.node.props["Scheme"] for old in olds)
+    else:
+        is_bare = work.entry.kept.get(_MEMORY, {}).get("bare", False)
+    is_bare = is_bare and work.node.props.get("Type") == "network"
+    if not (is_bare or _wanted(work)):
+        return "it would have no security group; list one in `security_groups`, or say `none` to get ours"
+    if is_bare and work.found and _wanted(work):
+        return (
+            "AWS cannot add a security group to an NLB that was made without one; drop `security_groups`"
+            " and what needs our group, such as `allow_from`, or replace it under another `name`"
+        )
+    return None
 
 
 def _refusal(work: Work) -> str | None:
+    if work.unstated and (reason := _adoptee_refusal(work)):
+        return reason
     for old in work.predecessors:
         if not (carried := _staying(work, old)):
             continue
