@@ -26,7 +26,8 @@ _WELL_KNOWN = re.compile(
     r"|x-requested-with|cloudfront-(forwarded-proto|is-[\w-]+|viewer-[\w-]+)",
     re.IGNORECASE,
 )
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{2,5}|v?[0-9]{1,3}(\.[0-9]{1,2}){0,2}")
+_REGEX_SYNTAX = re.compile(r"\[(.-.)+\][+*]?|\\[.dw][+*]?")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,9}(-[0-9]{1,3})?|[A-Z]{2,5}|v?[0-9]{1,3}(\.[0-9]{1,2}){0,2}")
 
 
 def import_conditions(conditions: list[Any]) -> Props:
@@ -63,7 +64,7 @@ def _add(rule: Props, field: str, header: str | None, values: list[Any]) -> None
 
 def _refuse_secret(what: str, name: str, values: list[str], advice: str = "") -> None:
     """Such as the header by which a load balancer knows its CDN. A spec is committed, stored and shown."""
-    bare = (value.strip("*?.^$ ") for value in values)
+    bare = (_REGEX_SYNTAX.sub("", value).strip("*?.^$ ") for value in values)
     literals = [value for value in bare if value.lower() not in ("", "bearer", "basic")]
     if _WELL_KNOWN.fullmatch(name):
         is_harmless = not any(map(_RANDOM.search, literals))
