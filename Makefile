@@ -39,8 +39,9 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 -q -m slow
 
+EVERY ?= 1
 test-crash: .venv/.dev
-	$(BIN)/pytest -n 2 -q -m crash
+	CRASH_EVERY=$(EVERY) $(BIN)/pytest -n 2 -q -m crash
 
 test-deploy: .venv/.dev $(TOOLS)/.cdk $(TOOLS)/.iam $(TOOLS)/.ministack
 	$(BIN)/pytest -q -n 2 -m deploy tests/infra

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.resources.balancing.guards import OIDC
+from tests.support.crash_points import EVERY, crash_points
 from tests.support.driver import Driver
 from tests.support.traffic import TYPES, typed_spec
 from trimtab.sandbox.functions import Crash
@@ -174,7 +175,7 @@ def shape(trimtab):
     instances = {instance: name for name, instance in trimtab.seed.instances.items()}
     for balancer in trimtab.load_balancers():
         for port, listener in trimtab.listeners(balancer["LoadBalancerArn"]).items():
-            held[port] = (
+            held[balancer["Type"], port] = (
                 len(trimtab.rules(listener["ListenerArn"])) if balancer["Type"] == "application" else 0
             )
     held["targets"] = sorted(
@@ -254,10 +255,9 @@ def test_a_rerun_converges_after_a_sample_of_crashes(sandbox, name, phase):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_rerun_converges_after_a_crash_at_any_write(sandbox, record_property, name, phase):
     _, expected = undisturbed(sandbox, SCENARIOS[name])
-    past_the_end = next(
-        nth
-        for nth in itertools.count(1)
-        if not crash_and_rerun(sandbox, SCENARIOS[name], phase, nth, expected)
+    points = itertools.takewhile(
+        lambda nth: crash_and_rerun(sandbox, SCENARIOS[name], phase, nth, expected), crash_points(name, phase)
     )
-    assert past_the_end > 10
-    record_property("crash_points", past_the_end - 1)
+    tried = list(points)
+    assert tried[-1] + EVERY > 10
+    record_property("crash_points", len(tried))

@@ -202,6 +202,16 @@ def test_an_adopted_database_keeps_its_settings_and_admits_on_the_port_that_it_h
     assert rds.allowed(rds.instance()) == {("10.0.0.0/8", 6000)}
 
 
+@pytest.mark.slow
+def test_an_adopted_database_is_never_left_with_no_security_group(trimtab, sandbox):
+    rds = Databases(sandbox)
+    rds.by_hand(VpcSecurityGroupIds=[sandbox.seed.security_group])
+    adopt(trimtab, one(name="legacy", security_groups=["app-servers"]))
+    trimtab.run({"spec": one(name="legacy")})
+    attached = [group["VpcSecurityGroupId"] for group in rds.instance()["VpcSecurityGroups"]]
+    assert (attached, trimtab.writes().count("ModifyDBInstance")) == ([sandbox.seed.security_group], 0)
+
+
 def test_open_egress_and_a_listeners_sources_each_need_our_security_group(trimtab, site):
     helpers.security_group(trimtab, "servers")
     per_port = short()

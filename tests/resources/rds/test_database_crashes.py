@@ -1,11 +1,11 @@
 """Kills the function at a write. No database, snapshot or secret may be doubled, lost or left behind."""
 
-import itertools
 import threading
 
 import pytest
 
 from tests.resources.rds.helpers import Databases, cluster, database, guest, one, serverless, spec_of, tags
+from tests.support.crash_points import EVERY, crash_points
 from tests.support.driver import Driver, example, small_spec
 from trimtab.model.graph import pick
 from trimtab.sandbox.functions import Crash
@@ -136,9 +136,9 @@ def held_after(sandbox, scenario, phase=None, nth=None):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_rerun_converges_after_a_crash_at_any_write_to_aws(sandbox, record_property, scenario, phase):
     expected = held_after(sandbox, scenario)
-    for nth in itertools.count(1):
+    for tried, nth in enumerate(crash_points(scenario, phase)):
         if (held := held_after(sandbox, scenario, phase, nth)) is None:
+            record_property("crash_points", tried)
             break
         assert held == expected, f"write {nth}"
-    assert nth > 3
-    record_property("crash_points", nth - 1)
+    assert nth > 3 or EVERY > 1

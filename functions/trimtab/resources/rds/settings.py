@@ -177,6 +177,10 @@ def _diff_network(diff: Diff, work: Work) -> None:
         diff.opens.append(f"security groups that others attached go: {', '.join(sorted(attached - ours))}")
         ours = attached
     diff.compare_sets(_SECURITY_GROUPS, ours, wanted[_SECURITY_GROUPS])
+    if attached and attached == ours and not wanted[_SECURITY_GROUPS]:  # only an adopted one has none of ours
+        diff.refusal = (
+            "it would have no security group; list one in `security_groups`, or say `none` to get ours"
+        )
     if foreign := sorted(attached - ours):
         diff.notes.append(f"security groups that others attached stay: {', '.join(foreign)}")
     if held.get("DBSubnetGroupName") != wanted["DBSubnetGroupName"] and not diff.touches("VpcId"):
