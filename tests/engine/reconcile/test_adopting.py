@@ -204,12 +204,11 @@ def test_an_adopted_database_keeps_its_settings_and_admits_on_the_port_that_it_h
 
 @pytest.mark.slow
 def test_an_adopted_database_is_never_left_with_no_security_group(trimtab, sandbox):
-    rds = Databases(sandbox)
-    rds.by_hand(VpcSecurityGroupIds=[sandbox.seed.security_group])
+    rds, subnets = Databases(sandbox), [sandbox.seed.subnets[name] for name in helpers.PRIVATE]
+    rds.api.create_db_subnet_group(DBSubnetGroupName="old", DBSubnetGroupDescription="-", SubnetIds=subnets)
+    rds.by_hand(DBSubnetGroupName="old", VpcSecurityGroupIds=[sandbox.seed.security_group])
     adopt(trimtab, one(name="legacy", security_groups=["app-servers"]))
-    trimtab.run({"spec": one(name="legacy")})
-    attached = [group["VpcSecurityGroupId"] for group in rds.instance()["VpcSecurityGroups"]]
-    assert (attached, trimtab.writes().count("ModifyDBInstance")) == ([sandbox.seed.security_group], 0)
+    assert "no security group" in helpers.refusal(trimtab, {"spec": one(name="legacy")})
 
 
 def test_open_egress_and_a_listeners_sources_each_need_our_security_group(trimtab, site):
