@@ -31,6 +31,7 @@ _ITEMS = {
     ),
     "spec_buckets": (r"\*|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", "a bucket's name, without s3://, or *"),
     "former_installations": (NAME_PATTERN, f"an installation's name: {_NAME_HINT}"),
+    "ecs_clusters": (r"\*|[\w-]{1,255}", "an ECS cluster's name, or *"),
     "password_secrets": _SECRET,
     "listener_secrets": _SECRET,
 }

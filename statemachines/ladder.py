@@ -9,7 +9,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-_EDITION = 2  # raise it when a step may name a state that the last definition lacks
+_EDITION = 3  # raise it when a step may name a state that the last definition lacks
 
 RETRY = [
     {

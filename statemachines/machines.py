@@ -15,10 +15,12 @@ _STAGES = {
     Stage.WAIT_FOR_ACTIVE: "Until each load balancer is active",
     Stage.ATTACH_TARGET_GROUPS: "Targets, listeners and rules that move no live traffic",
     Stage.WAIT_FOR_CERTIFICATES: "Until ACM has issued each requested certificate",
+    Stage.ATTACH_SERVICES: "Add groups to ECS services, once a load balancer uses them",
     Stage.WAIT_FOR_HEALTHY: "Until each new group has a healthy target",
     Stage.SHIFT_TRAFFIC: "Move live listeners and rules to groups that are now healthy",
     Stage.ALIAS_DNS: "Records, each with its ownership marker",
     Stage.WAIT_FOR_DNS_SYNC: "Until Route 53 says INSYNC",
+    Stage.BAKE: "Watch the new side at its share; then go on to the next step, or go back",
     Stage.WAIT_FOR_DATABASES: "Until each database is available",
     Stage.RETIRE: "Delete what is no longer wanted, once it has drained",
 }

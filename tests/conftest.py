@@ -21,6 +21,15 @@ os.environ.update(
 )
 
 
+def pytest_configure(config):
+    """A worker's threads take turns anyway, and on one core that costs a sixth less."""
+    worker = getattr(config, "workerinput", None)
+    if worker and hasattr(os, "sched_setaffinity") and config.option.markexpr != "deploy":
+        cores = sorted(os.sched_getaffinity(0))
+        if len(cores) == worker["workercount"]:
+            os.sched_setaffinity(0, {cores[int(worker["workerid"].removeprefix("gw"))]})
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_way_out():
     """A client made with no endpoint reaches a server of ours that refuses it, never AWS."""

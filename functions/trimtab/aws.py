@@ -19,6 +19,7 @@ from trimtab.unmodelled import mark_unmodelled
 if TYPE_CHECKING:
     from types_boto3_acm import ACMClient
     from types_boto3_autoscaling import AutoScalingClient
+    from types_boto3_cloudwatch import CloudWatchClient
     from types_boto3_dynamodb import DynamoDBClient
     from types_boto3_ec2 import EC2Client
     from types_boto3_ecs import ECSClient
@@ -56,6 +57,7 @@ class _Client(Generic[T]):
 class Aws:
     acm: _Client[ACMClient] = _Client("acm")
     autoscaling: _Client[AutoScalingClient] = _Client("autoscaling")
+    cloudwatch: _Client[CloudWatchClient] = _Client("cloudwatch")
     dynamodb: _Client[DynamoDBClient] = _Client("dynamodb")
     ec2: _Client[EC2Client] = _Client("ec2")
     ecs: _Client[ECSClient] = _Client("ecs")

@@ -28,7 +28,8 @@ def reading(options: Options, place: Place) -> Iterator[Statement]:
     yield allow("wafv2", "GetWebACL GetWebACLForResource ListWebACLs", ["*"])
     yield allow("iam", "ListServerCertificates", ["*"])
     yield allow("autoscaling", "DescribeAutoScalingGroups", ["*"])
-    yield allow("ecs", "DescribeServices ListClusters ListServices", ["*"])
+    yield allow("ecs", "DescribeServices DescribeTaskDefinition ListClusters ListServices", ["*"])
+    yield allow("cloudwatch", "DescribeAlarms GetMetricData", ["*"])
     yield allow("lambda", "GetFunctionConfiguration GetPolicy", place.anywhere("lambda", "function:*"))
     yield allow("tag", "GetResources", ["*"])
     yield allow(

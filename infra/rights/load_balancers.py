@@ -116,5 +116,12 @@ def removing(options: Options, place: Place, ours: Condition) -> Iterator[Statem
     yield allow("lambda", "RemovePermission", place.anywhere("lambda", "function:*"), _FOR_NO_OTHER_THAN_ELB)
 
 
+def moving_services(options: Options, place: Place) -> Iterator[Statement]:
+    """IAM has no right for a service's load balancers alone."""
+    if options.ecs_clusters:
+        services = (f"service/{cluster}/*" for cluster in options.ecs_clusters)
+        yield allow("ecs", "UpdateService", [arn for one in services for arn in place.anywhere("ecs", one)])
+
+
 def _scaling_groups(place: Place) -> list[str]:
     return place.anywhere("autoscaling", "autoScalingGroup:*")

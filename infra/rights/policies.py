@@ -51,6 +51,12 @@ POLICIES = (
     ),
     Policy("BuildLoadBalancers", ("change",), load_balancers.building, _BY_TAG),
     Policy("GuardLoadBalancers", ("change",), load_balancers.guarding, _BY_TAG),
+    Policy(
+        "MoveServices",
+        ("change", "sweep"),
+        load_balancers.moving_services,
+        "A spec may name any service of a configured cluster.",
+    ),
     Policy("BuildCertificates", ("change",), certificates.building, _BY_TAG),
     Policy("BuildDns", ("change",), dns.building, _BY_NAME),
     Policy("BuildDatabases", ("change",), databases.building, _BY_TAG),

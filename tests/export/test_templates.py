@@ -188,6 +188,7 @@ def test_everything_that_cloudformation_cannot_express_is_named_at_once():
         "load_balancers.front.listeners[0].forward.weights",
         "load_balancers.front.listeners[0].rules[0].fixed_response.body",
         "load_balancers.front.target_groups.blue.auto_scaling_groups",
+        "load_balancers.front.target_groups.green.ecs_services",
         "load_balancers.old.auto_scaling_groups",
         "load_balancers.old.attributes",
         "load_balancers.theirs.listeners",

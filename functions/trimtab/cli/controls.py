@@ -1,9 +1,10 @@
-"""The switches that hold one deployment, or the whole installation, still.
+"""The switches that steer one deployment, or hold it or the whole installation still.
 
-None asks first: they are for emergencies, and each has an opposite.
+None asks first: they are for emergencies, or answer a run that is waiting.
 """
 
 from trimtab.cli.connection import connect
+from trimtab.cli.errors import Unsuccessful
 from trimtab.cli.options import AsJson, InstallationName, Name, Unasked
 from trimtab.cli.requesting import carry_out, make_request
 from trimtab.cli.terminal import Terminal
@@ -27,6 +28,31 @@ def resume(
     terminal, request = Terminal(as_json), make_request("resume", name=name)
     connection = connect(installation)
     terminal.report(carry_out(terminal, connection, connection.start("reconcile", request)))
+
+
+def promote(
+    name: Name, yes: Unasked = False, as_json: AsJson = False, installation: InstallationName = DEFAULT_NAME
+) -> None:
+    """End a shift's current step now, unless the new side has failed."""
+    _steer("promote", name, f"{name} goes on to its next step.", as_json, installation)
+
+
+def abort(
+    name: Name, yes: Unasked = False, as_json: AsJson = False, installation: InstallationName = DEFAULT_NAME
+) -> None:
+    """Send a shift's traffic back to the old side."""
+    _steer("abort", name, f"The traffic of {name} goes back.", as_json, installation)
+
+
+def _steer(action: str, name: str, message: str, as_json: bool, installation: str) -> None:
+    terminal, request = Terminal(as_json), make_request(action, name=name)
+    result = connect(installation).run("reconcile", request)
+    if result["outcome"] == "ignored":
+        raise Unsuccessful("ignored", f"The request was ignored: {result['reason']}.", deployment=name)
+    terminal.say((message, "bold"), f" `trimtab status {name}` shows it.")
+    if result["on_hold"]:
+        terminal.warn("it is paused or halted, so nothing moves until it carries on")
+    terminal.report(result)
 
 
 def reset_order(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MAX_RESTARTS = 3
 _PASSED_ON = ("queued", "superseded")
 # These say anew what a deployment is to be. Any other revision builds on the one before it.
-_OVERRULING = ("deploy", "destroy", "rollback", "expiry")
+_OVERRULING = ("deploy", "destroy", "rollback", "revert", "expiry")
 
 
 def follow(connection: Connection, execution: str, progress: Progress) -> Report:

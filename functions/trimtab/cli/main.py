@@ -31,6 +31,8 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     "Operate": {
         "reconcile": changes.reconcile,
         "rollback": changes.rollback,
+        "promote": controls.promote,
+        "abort": controls.abort,
         "register": changes.on_targets,
         "deregister": changes.on_targets,
         "adopt": changes.on_resources,

@@ -13,6 +13,7 @@ from trimtab.cli.terminal import Part, Terminal, counted
 from trimtab.model.clock import iso
 from trimtab.model.errors import BadInput
 from trimtab.model.installation import DEFAULT_NAME
+from trimtab.model.shifts import describe_figures
 
 if TYPE_CHECKING:
     from trimtab.store.deployments import Head
@@ -167,6 +168,7 @@ def _standing(connection: Connection, head: Head) -> Report:
         "expires_at": iso(wanted.expires_at) if wanted and wanted.expires_at else None,
         "stage": stored.get("stage") if is_underway else None,
         "waiting": stored.get("waiting", []) if is_underway else [],
+        "shift": _shift(head),
         "problems": stored.get("problems", []),
         "warnings": stored.get("warnings", []),
         "drift": stored.get("drift", []) if state == "drifted" else [],
@@ -174,6 +176,25 @@ def _standing(connection: Connection, head: Head) -> Report:
         "execution": stored.get("execution"),
         "updated_at": stored.get("updated_at"),
     }
+
+
+def _shift(head: Head) -> Report | None:
+    # A list of many deployments would unpack every ledger, and one that has converged has no shift.
+    if head.is_converged or not (shift := head.ledger().shift):
+        return None
+    return {
+        "state": shift.state,
+        "share": shift.share,
+        "until": iso(shift.until) if shift.is_watched else None,
+        "figures": shift.figures,
+        "reason": shift.reason or None,
+    }
+
+
+def _shift_line(shift: Report) -> str:
+    state = shift["state"] + (f" until {shift['until']}" if shift["until"] else "")
+    figures = describe_figures(shift["figures"])
+    return f"{shift['share']}% on the new side, {state}" + f"; last seen: {figures}" * bool(figures)
 
 
 def _row(standing: Report) -> list[Part]:
@@ -205,6 +226,7 @@ def _show_one(terminal: Terminal, standing: Report) -> None:
             else wanted not in (None, standing["revision"]) and f"revision {wanted}",
         ),
         ("Step", standing["stage"]),
+        ("Shift", standing["shift"] and _shift_line(standing["shift"])),
         *(("Waiting for", one) for one in standing["waiting"]),
         *(
             ("Blocked by" if state in ("blocked", "refused") else "Problem", one)

@@ -8,6 +8,7 @@ from trimtab.compiler.certificates import link_certificates
 from trimtab.compiler.databases import add_databases
 from trimtab.compiler.dns import add_dns
 from trimtab.compiler.load_balancers import add_load_balancers
+from trimtab.compiler.shifting import policy_of
 from trimtab.model.graph import Graph, known
 from trimtab.model.lookups import Facts
 from trimtab.model.ownership import Owner
@@ -29,5 +30,8 @@ def compile_spec(
     for node in builder.nodes.values():
         if uses[node.identity] > 1 and known(node.name):
             builder.refuse(node.key, f"another part of the spec also describes the {node.kind} {node.name}")
-    graph = Graph(builder.nodes, builder.outputs, tuple(builder.warnings), builder.staging, builder.undone)
+    policy = policy_of(spec.shift, builder.region) if spec.shift else None
+    graph = Graph(
+        builder.nodes, builder.outputs, tuple(builder.warnings), builder.staging, builder.undone, policy
+    )
     return graph, list(dict.fromkeys(builder.refusals))

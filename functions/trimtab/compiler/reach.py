@@ -72,7 +72,7 @@ def _spans(holder: TargetGroup | LoadBalancer) -> list[Span]:
     if isinstance(holder, LoadBalancer):
         ports, protocols = {one.effective_target_port for one in holder.listeners}, IP_PROTOCOLS["TCP"]
     else:
-        ports = {port for port in (holder.port, *(one.port for one in holder.targets)) if port}
+        ports = {port for port in (holder.port, *(one.port for one in holder.listed_targets)) if port}
         protocols = IP_PROTOCOLS[str(holder.protocol)]
     checked = {port} if (port := holder.effective_health_check.port) else ports
     return sorted({(one, port) for one in protocols for port in ports} | {("tcp", port) for port in checked})

@@ -13,9 +13,7 @@ _DEFAULT_COOKIE_SECONDS = 86400
 
 def add_target_groups(builder: Builder, balancer_name: str, balancer: LoadBalancer) -> dict[str, Ref]:
     endpoint = builder.endpoints[balancer_name]
-    routes = [route for listener in balancer.listeners for route in (listener, *listener.rules)]
-    routed = {name for route in routes if route.forward for name in route.forward.groups}
-    arns = {}
+    routed, arns = balancer.routed_groups, {}
     for name, group in balancer.target_groups.items():
         key, shape = f"{endpoint.key}/group/{name}", _shape(group, endpoint.vpc)
         # A group serves one load balancer, so a new load balancer needs new groups.

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from trimtab.compiler.builder import Builder
+from trimtab.compiler.services import add_services
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Graph, Props, Ref, known, present
 from trimtab.model.lookups import MISSING, Freshness, Lookup, is_ec2_id
@@ -16,7 +17,7 @@ from trimtab.model.revisions import Intent
 from trimtab.spec.check_target_groups import address_problem
 from trimtab.spec.load_balancers import LoadBalancer, target_holders
 from trimtab.spec.root import Spec
-from trimtab.spec.target_groups import Target, TargetGroup
+from trimtab.spec.target_groups import EXTERNAL, Target, TargetGroup
 
 
 def add_members(
@@ -26,8 +27,13 @@ def add_members(
     group_key = f"{endpoint.key}/group/{name}"
     path = f"load_balancers.{balancer_name}.target_groups.{name}"
     props, options = members(builder, f"{balancer_name}/{name}", group, group.target_type, group.port, path)
-    props, options = {"TargetGroupArn": Ref(group_key), **props}, replace(options, routed=routed)
-    after = [key for target in group.targets for key in _way_through(builder, group, target)]
+    services = add_services(builder, group_key, group, f"{path}.ecs_services")
+    props = {"TargetGroupArn": Ref(group_key), **props}
+    options = replace(
+        options, routed=routed, external=group.targets == EXTERNAL, services=[*services.values()]
+    )
+    after = [key for target in group.listed_targets for key in _way_through(builder, group, target)]
+    after += services
     key = f"{group_key}/targets"
     builder.add(key, "targets", aws_name, props, options=options, parent=group_key, after=tuple(after))
 
@@ -37,7 +43,9 @@ def balancers_behind(builder: Builder, balancer_name: str, name: str) -> list[st
     group = builder.spec.load_balancers[balancer_name].target_groups[name]
     path = f"load_balancers.{balancer_name}.target_groups.{name}.targets[0]"
     vpc = builder.endpoints[balancer_name].vpc
-    return [_balancer(builder, one, vpc, path)[1] for one in group.targets if group.target_type == "alb"]
+    return [
+        _balancer(builder, one, vpc, path)[1] for one in group.listed_targets if group.target_type == "alb"
+    ]
 
 
 def _balancer(builder: Builder, target: Target, vpc: str, path: str) -> tuple[Any, str]:
@@ -99,7 +107,9 @@ def members(
         found = {"Id": _canonical(target)} if is_literal else describe(target, "targets", optional=True)
         return found and present(Id=found["Id"], Port=raw.get("port"))
 
-    declared = [describe(target, f"{path}.targets[{index}]") for index, target in enumerate(holder.targets)]
+    declared = [
+        describe(target, f"{path}.targets[{index}]") for index, target in enumerate(holder.listed_targets)
+    ]
     registered = [] if target_type == "alb" else builder.intent.registered.get(label, [])
     extra = [describe(Target(**raw), "targets", optional=True) for raw in registered]
     deregistered = [] if target_type == "alb" else builder.intent.deregistered.get(label, [])

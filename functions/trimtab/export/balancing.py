@@ -163,6 +163,7 @@ EXPORTS = {
     ),
     "target_group": Export(_named("TargetGroup", _TARGET_GROUP), {"id": ref}),
     "targets": Export(_targets),
+    "ecs_service": Export(lambda stack, node: None),  # refused by its field
     "listener": Export(_named("Listener", _LISTENER), {"id": ref}),
     "web_acl": Export(_web_acl),
     "rules": Export(_rules),

@@ -16,6 +16,10 @@ _SCALING = (
 _REFUSED = {
     "load_balancers.*.auto_scaling_groups": _SCALING,
     "load_balancers.*.target_groups.*.auto_scaling_groups": _SCALING,
+    "load_balancers.*.target_groups.*.ecs_services": (
+        "CloudFormation cannot attach an ECS service that is not in the stack",
+        "remove it, and attach the group where the service is defined",
+    ),
     "databases.*.restore.snapshot_of": (
         "CloudFormation cannot take a snapshot of another database",
         "take one, and give it as `restore.snapshot`",
@@ -27,6 +31,8 @@ _LEFT_BEHIND = {
     "drift": "CloudFormation repairs no drift, and reports it only when asked",
     "prune": "CloudFormation removes nothing that was added by hand",
     "wait_for_dns": "CloudFormation always waits until Route 53 is in sync",
+    "shift": "CloudFormation moves all traffic at once",
+    "on_failure": "CloudFormation rolls a failed update back in its own way",
     "timeouts": "CloudFormation has its own, and does not wait for healthy targets",
 }
 

@@ -21,4 +21,10 @@ def format_duration(seconds: int) -> str:
     return f"{seconds // UNITS[unit]}{unit}"
 
 
+def time_left(until: float, now: float) -> str:
+    minutes, seconds = divmod(max(0, round(until - now)), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{seconds:02}s"
+
+
 Duration = Annotated[int, BeforeValidator(parse_duration)]

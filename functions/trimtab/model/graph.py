@@ -6,6 +6,7 @@ from typing import Any
 
 from trimtab.model.names import bare_host
 from trimtab.model.options import Options
+from trimtab.model.shifts import Policy
 
 Props = dict[str, Any]
 
@@ -75,6 +76,7 @@ class Graph:
     # unattached group, so the planner adds those that it needs before a cutover.
     staging: dict[str, Node] = field(default_factory=dict)
     undone: dict[str, list[Props]] = field(default_factory=dict)  # registrations since deregistered, by group
+    shift: Policy | None = None
 
 
 def is_free_text(holder: Mapping[str, Any], name: str) -> bool:

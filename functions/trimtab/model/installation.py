@@ -17,6 +17,8 @@ REQUEST_EVENTS = {
     "Destroy Requested": "destroy",
     "Register Requested": "register",
     "Deregister Requested": "deregister",
+    "Promote Requested": "promote",
+    "Abort Requested": "abort",
 }
 CLOUDTRAIL_EVENT = "AWS API Call via CloudTrail"
 SCHEDULED_EVENT = "Scheduled Event"

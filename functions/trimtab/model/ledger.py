@@ -9,6 +9,7 @@ from typing import Any
 
 from trimtab.model.entries import Entry
 from trimtab.model.graph import Props
+from trimtab.model.shifts import Shift
 from trimtab.model.stored import dump, load, unknown_keys
 
 
@@ -17,6 +18,7 @@ class Ledger:
     entries: dict[str, Entry] = field(default_factory=dict)  # by identity
     zones: list[str] = field(default_factory=list)  # every zone that it has had a record in
     watched: list[str] = field(default_factory=list)  # the handles in the drift index
+    shift: Shift | None = None  # until its revision converges
 
     # The current run.
     staging: list[str] = field(default_factory=list)  # keys of Graph.staging in use
@@ -39,8 +41,11 @@ class Ledger:
 
     def to_json(self) -> dict[str, Any]:
         entries = {identity: entry.to_json() for identity, entry in self.entries.items()}
-        return dump(replace(self, entries={})) | {"entries": entries}
+        data = dump(replace(self, entries={}, shift=None)) | {"entries": entries}
+        del data["shift"]
+        return data | ({"shift": self.shift.to_json()} if self.shift else {})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Ledger":
-        return load(cls, data, entries={one: Entry.from_json(raw) for one, raw in data["entries"].items()})
+        entries = {one: Entry.from_json(raw) for one, raw in data["entries"].items()}
+        return load(cls, data, entries=entries, shift=data.get("shift") and Shift.from_json(data["shift"]))

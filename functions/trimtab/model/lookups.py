@@ -12,6 +12,7 @@ from trimtab.model.ownership import Owner
 Fact = Mapping[str, Any]
 Answer = Fact | str  # a string says why there is no fact
 LISTENER_SECRET = "listener_secret"  # a kind of lookup that a setting has to allow
+ECS_SERVICE = "ecs_service"  # another
 MISSING: Fact = {"missing": True}
 
 

@@ -32,6 +32,8 @@ class Options:
     target_type: str = ""
     port: int | None = None
     evict: list[dict[str, Any]] = field(default_factory=list)  # to deregister, whoever registered them
+    external: bool = False  # someone else fills it
+    services: list[str] = field(default_factory=list)  # ARNs of the ECS services that we attach to it
 
     # What admits clients.
     serves: str = ""  # the key of what it admits them to, or routes for

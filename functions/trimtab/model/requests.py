@@ -25,6 +25,8 @@ _FIELDS = {
     "release": (("name", "resources"), _PLANNED),
     "pause": (("name",), ()),
     "resume": (("name",), ()),
+    "promote": (("name",), ()),
+    "abort": (("name",), ()),
     "reset-order": (("name",), ()),
     "resync": ((), ("after",)),
 }

@@ -47,7 +47,7 @@ class Intent:
 class Revision:
     number: int
     digest: str  # of its Intent
-    cause: str  # the request's action; or "lookups" or "expiry"
+    cause: str  # the request's action; or "lookups", "expiry" or "revert"
     admitted_at: int
     tombstone: bool = False
     expires_at: int | None = None

@@ -21,6 +21,7 @@ class Settings(BaseModel):
     auto_dns_domain: str = ""  # under which every load balancer and database gets a name
     auto_dns_zone: str = ""  # its zone's id, where the domain does not tell
     listener_secrets: tuple[str, ...] = ()  # for sign-ins and headers: names, or their starts and then ANY
+    ecs_clusters: tuple[str, ...] = ()  # whose services a spec may attach: names, or ANY
 
     allow_existing: bool = False
     allow_adopt: bool = False
@@ -47,6 +48,9 @@ class Settings(BaseModel):
 
     def allows_bucket(self, bucket: str) -> bool:
         return ANY in self.spec_buckets or bucket in self.spec_buckets
+
+    def allows_service(self, label: str) -> bool:
+        return ANY in self.ecs_clusters or label.partition("/")[0] in self.ecs_clusters
 
     def allows_listener_secret(self, arn: str) -> bool:
         name = arn.partition(":secret:")[2][:-7]  # less the suffix that Secrets Manager adds

@@ -12,19 +12,21 @@ class Stage(StrEnum):
     WAIT_FOR_ACTIVE = "WaitForActive"
     ATTACH_TARGET_GROUPS = "AttachTargetGroups"
     WAIT_FOR_CERTIFICATES = "WaitForCertificates"
+    ATTACH_SERVICES = "AttachServices"
     WAIT_FOR_HEALTHY = "WaitForHealthy"
     SHIFT_TRAFFIC = "ShiftTraffic"
     ALIAS_DNS = "AliasDns"
     WAIT_FOR_DNS_SYNC = "WaitForDnsSync"
+    BAKE = "Bake"
     WAIT_FOR_DATABASES = "WaitForDatabases"
     RETIRE = "Retire"
 
     @property
     def edition(self) -> int:
         """Of the first definition that has it. A running execution keeps its own through an upgrade."""
-        return 2 if self is Stage.WAIT_FOR_CERTIFICATES else 0
+        return {Stage.WAIT_FOR_CERTIFICATES: 2, Stage.ATTACH_SERVICES: 3, Stage.BAKE: 3}.get(self, 0)
 
     @property
     def only_waits(self) -> bool:
         """It writes nothing, so it runs without the right to."""
-        return self.startswith("WaitFor")
+        return self.startswith("WaitFor") or self is Stage.BAKE

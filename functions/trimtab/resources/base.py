@@ -10,6 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from trimtab.aws import READ_THREADS, Aws, concurrently
 from trimtab.model.errors import TrimtabError
 from trimtab.model.ownership import Owner, describe_owner
+from trimtab.model.shifts import Reading, Window
 from trimtab.resources.kind import Found, Kind, Obstacle, Work
 from trimtab.resources.tagging import Tagging
 
@@ -90,6 +91,10 @@ class Resource(Kind):
         It makes its own reads, and sets `work.found` if it has learnt new outputs.
         """
         return None
+
+    def reading(self, scope: Scope, work: Work, window: Window | None) -> Reading:
+        """How it fares as part of a shift's new side. With no window, no metric is read."""
+        return Reading()
 
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
         """Reasons not to delete it. Reads only."""

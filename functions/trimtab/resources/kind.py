@@ -12,6 +12,7 @@ from trimtab.model.graph import Node, Props, known, mentions, pick
 from trimtab.model.ownership import CREATED_TAG, RETAINED_TAG, Owner, created_at
 from trimtab.model.stages import Stage
 from trimtab.model.unstated import Unstated
+from trimtab.resources.splitting import Splitter
 
 TAG_PATH = "tags."
 
@@ -169,6 +170,7 @@ class Kind:
     teardown: ClassVar[int]
     located_by: ClassVar[tuple[str, ...]] = ()  # props without which it cannot exist
     immutable: ClassVar[tuple[str, ...]] = ()  # props that no update can change
+    splitter: ClassVar[Splitter | None] = None  # if it can move traffic in steps
 
     @property
     def takes_tags(self) -> bool:
@@ -218,6 +220,10 @@ class Kind:
         return False
 
     def expects_targets(self, node: Node) -> bool:
+        return False
+
+    def is_unmetered(self, node: Node) -> bool:
+        """Whether it takes traffic of which AWS reports no errors and no latency."""
         return False
 
     def unlisted(self, work: Work) -> int:

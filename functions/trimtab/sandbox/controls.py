@@ -22,6 +22,8 @@ class Delays:
     database: float = 0  # to create, modify, snapshot or delete one
     attachment: float = 0  # until an Auto Scaling group registers its instances
     certificate: float = 0  # from when its validation records resolve until it is issued
+    metrics: float = 0  # from the end of a minute until CloudWatch has its figures
+    tasks: float = 0  # until an ECS deployment's tasks run
 
     @classmethod
     def realistic(cls) -> "Delays":
@@ -34,6 +36,8 @@ class Delays:
             database=300,
             attachment=15,
             certificate=60,
+            metrics=45,
+            tasks=30,
         )
 
 
@@ -48,6 +52,7 @@ class Weather:
     denial: Span = 0  # how long after a tagged create a write to the resource is denied
     denied_share: float = 1  # of tagged creates
     attachment: Span = 0  # on top of `Delays.attachment`
+    metrics: Span = 0  # on top of `Delays.metrics`
     cloudtrail: Span | None = None  # how late an event comes; None for no events
     lost_share: float = 0  # of those events
     repeated_share: float = 0
@@ -63,6 +68,7 @@ class Weather:
             denial=(0, 5),
             denied_share=0.2,
             attachment=(1, 20),
+            metrics=(20, 150),
             cloudtrail=(2, 60),
             lost_share=0.1,
             repeated_share=0.1,
@@ -85,6 +91,11 @@ class Faults:
     unhealthy: set[str | int | tuple[str, int]] = field(default_factory=set)
     next_load_balancer_state: Literal["active", "active_impaired", "failed"] = "active"
     stale_tag_index: bool = False  # the tagging API keeps listing what has been deleted
+    # What the pretend clients meet. Keys are target group ARNs, classic ELB names, ports or target ids.
+    errors: dict[str | int, float] = field(default_factory=dict)  # the share of requests that fail
+    latency: dict[str | int, float] = field(default_factory=dict)  # seconds
+    base_error_rate: float = 0
+    requests_per_minute: int = 2000  # to each listener and rule
 
     def is_unhealthy(self, parent: str, target: str, port: int | None, *check: str | int | None) -> bool:
         return not self.unhealthy.isdisjoint((parent, target, port, (target, port), *check))

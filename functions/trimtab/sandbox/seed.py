@@ -12,6 +12,7 @@ from trimtab.sandbox.isolation import REGION
 
 DOMAIN = "example.com"
 SECRET = "admin-oidc"
+ALARM = "checkout-orders"  # OK until someone sets its state
 SECURITY_GROUP = "app-servers"  # empty, and on no instance
 _SUBNETS = {
     "public-a": ("10.0.0.0/24", "a"),
@@ -53,7 +54,24 @@ def plant(account: Account) -> Seed:
         account.backend("secretsmanager").create_secret(
             SECRET, "sample", None, None, None, None, None, [], False
         )
+        _alarm(account.backend("cloudwatch"))
         return Seed(vpc, subnets, instances, certificate.arn, zone.resource_id, group.id)
+
+
+def _alarm(cloudwatch: Any) -> None:
+    cloudwatch.put_metric_alarm(
+        name=ALARM,
+        namespace="Shop",
+        metric_name="Orders",
+        comparison_operator="LessThanThreshold",
+        evaluation_periods=1,
+        period=60,
+        threshold=1,
+        statistic="Sum",
+        description="A sample",
+        dimensions=[],
+        alarm_actions=[],
+    )
 
 
 def _named(resource: Any, name: str) -> str:

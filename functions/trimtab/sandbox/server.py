@@ -27,6 +27,7 @@ DEFAULT_SETTINGS = Settings(
     zones=(ANY,),
     spec_buckets=(ANY,),
     listener_secrets=(ANY,),
+    ecs_clusters=(ANY,),
     allow_existing=True,
     allow_adopt=True,
     manage_certificates=True,

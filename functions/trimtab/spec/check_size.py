@@ -79,7 +79,8 @@ def _count_parts(spec: Spec) -> dict[str, int]:
         "rules": sum(len(listener.rules) for listener in listeners),
         "target groups": len(groups),
         "targets, sources and certificates": (
-            sum(len(one.targets) + len(one.auto_scaling_groups) for one in balancers + groups)
+            sum(len(one.listed_targets) + len(one.auto_scaling_groups) for one in balancers + groups)
+            + sum(len(one.ecs_services) for one in groups)
             + sum(len(one.allow_from) for one in balancers + databases)
             + sum(len(one.extra_certificates) + len(one.allow_from or ()) for one in listeners)
         ),

@@ -36,6 +36,17 @@ def check_target_groups(balancer: LoadBalancer, at: Place) -> None:
     for name, group in balancer.target_groups.items():
         for each in (_protocol, _fits_type, _targets, _group_stickiness, _group_health_check, _attributes):
             each(balancer, group, at[name])
+        _services(balancer, name, at[name])
+
+
+@check
+def _services(balancer: LoadBalancer, name: str, at: Place) -> None:
+    group = balancer.target_groups[name]
+    distinct(at["ecs_services"].each(group.ecs_services), lambda it: it.label, "service", "keep one")
+    if group.target_type not in ("instance", "ip"):
+        forbid(group, at, ["ecs_services"], f"a group of type {group.target_type}")
+    elif group.ecs_services and name not in balancer.routed_groups:
+        at["ecs_services"].refuse("ECS takes no group that a load balancer does not use", "forward to it")
 
 
 @check
@@ -64,14 +75,14 @@ def _forwards_to_balancer(balancer: LoadBalancer, group: TargetGroup, at: Place)
         at["target_type"].refuse(f"{balancer.described} cannot forward to an ALB", "set type: network")
     elif group.protocol != "TCP":
         at["protocol"].refuse(f"an ALB takes no {group.protocol} from a load balancer", "use TCP")
-    if len(group.targets) > 1:
+    if len(group.listed_targets) > 1:
         at["targets"].refuse("a group of type alb holds one load balancer", "give each its own group")
 
 
 @check
 def check_balancer_targets(spec: Spec, balancer: LoadBalancer, at: Place) -> None:
     for name, group in balancer.target_groups.items():
-        for target, place in at[name]["targets"].each(group.targets):
+        for target, place in at[name]["targets"].each(group.listed_targets):
             _balancer_target(spec, group, target, place["load_balancer"])
     for listener in balancer.listeners:
         for name in listener.forward.groups if listener.forward and listener.protocol == "TLS" else ():
@@ -118,7 +129,7 @@ def _fits_type(balancer: LoadBalancer, group: TargetGroup, at: Place) -> None:
 
 @check
 def _targets(balancer: LoadBalancer, group: TargetGroup, at: Place) -> None:
-    targets = list(at["targets"].each(group.targets))
+    targets = list(at["targets"].each(group.listed_targets))
     for target, place in targets:
         _target(group, target, place)
     distinct(targets, lambda it: (it.id, it.port or group.port), "id and port", "keep one")

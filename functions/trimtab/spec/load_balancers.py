@@ -167,6 +167,15 @@ class LoadBalancer(Model):
         return bool(self.existing) and not any(parts)
 
     @property
+    def listed_targets(self) -> list[Target]:
+        return self.targets
+
+    @property
+    def routed_groups(self) -> set[str]:
+        routes = [route for listener in self.listeners for route in (listener, *listener.rules)]
+        return {name for route in routes if route.forward for name in route.forward.groups}
+
+    @property
     def described(self) -> str:
         """Its type, for messages."""
         return f"{'an' if self.type == 'application' else 'a'} {self.type} load balancer"

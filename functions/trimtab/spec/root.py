@@ -9,6 +9,7 @@ from trimtab.spec.base import Model
 from trimtab.spec.databases import Database
 from trimtab.spec.dns import Record, Zone
 from trimtab.spec.load_balancers import LoadBalancer
+from trimtab.spec.shifting import Shift
 from trimtab.spec.values import (
     DISTINCT_KEYS,
     DnsName,
@@ -59,6 +60,8 @@ class Spec(Model):
     prune: bool = Field(False, description="Removes listeners and rules added by hand to our load balancers.")
     wait_for_dns: bool = Field(True, description="`false` ends a run before Route 53 is in sync.")
     timeouts: Timeouts = Field(default_factory=Timeouts, description="How long each wait may last.")
+    shift: Shift | None = Field(None, description="Moves live traffic in steps, and back if it fares worse.")
+    on_failure: Literal["retry", "rollback"] = Field("retry", description="What follows a failed deploy.")
     load_balancers: dict[Name, LoadBalancer] = Field(
         {}, max_length=100, description="Load balancers by name."
     )
@@ -74,7 +77,12 @@ class Spec(Model):
         expiry = format_duration(self.expires_after) if self.expires_after else None
         timeouts = {f"timeouts.{name}": format_duration(seconds) for name, seconds in self.timeouts}
         settings = {"expires_after": expiry, "drift": self.drift, "prune": self.prune, **timeouts}
-        # An earlier release stored neither, and their defaults must not show as a change.
+        # An earlier release stored none of these, and their defaults must not show as a change.
         is_usual = self.timeouts.certificate == Timeouts().certificate
         unset = {"timeouts.certificate": None} if is_usual else {}
-        return settings | unset | {"wait_for_dns": None if self.wait_for_dns else False}
+        newer: dict[str, object] = {
+            "wait_for_dns": None if self.wait_for_dns else False,
+            "shift": self.shift and self.shift.shown,
+            "on_failure": None if self.on_failure == "retry" else self.on_failure,
+        }
+        return {**settings, **unset, **newer}

@@ -17,6 +17,7 @@ _TEXT = {"type": ["string", "number", "boolean"]}
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
 _WHOLE_NUMBER = r"^[0-9]+(\.0*)?$|\$\{"
 _DURATION = rf"{DURATION_PATTERN}|\$\{{"
+_STEP = rf"^\s*([1-9][0-9]?\s*%?|{any_case('approve')})\s*$"
 _NAMES = {"type": ["string", "array"], "items": {"type": "string"}}
 _OFF = {"enum": [False, "off", "no", "false"]}
 
@@ -29,6 +30,10 @@ _OTHER_FORMS: dict[tuple[str, str], dict[str, Any]] = {
         "pattern": "^[0-9 ]+([,-][0-9 ]+)*$",
     },
     ("HealthCheck", "port"): {"const": "traffic-port"},
+    ("Shift", "steps"): {
+        "type": "array",
+        "items": {"type": ["integer", "string"], "minimum": 1, "maximum": 99, "pattern": _STEP},
+    },
     ("TargetGroup", "drain"): _OFF,
     ("LoadBalancer", "drain"): _OFF,
     ("Database", "members"): {"anyOf": [{"type": "integer", "minimum": 1, "maximum": MAX_MEMBERS}, _NAMES]},

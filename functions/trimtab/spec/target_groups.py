@@ -1,9 +1,10 @@
 """Target groups, and what classic load balancers share with them."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WrapValidator
 
 from trimtab.model.durations import Duration
 from trimtab.spec.base import Model
@@ -23,6 +24,7 @@ from trimtab.spec.values import (
     matching,
 )
 
+EXTERNAL = "external"
 HTTP_PROTOCOLS = ("HTTP", "HTTPS")
 GROUP_PROTOCOLS = {"application": HTTP_PROTOCOLS, "network": ("TCP", "TLS", "UDP", "TCP_UDP")}
 
@@ -61,6 +63,44 @@ class Target(Model):
         if self.id.startswith("arn:") and ":lambda:" in self.id:
             return "lambda"
         return "ip" if is_address(self.id) else "instance"
+
+
+@cache
+def _target_list() -> TypeAdapter[list[Target]]:
+    return TypeAdapter(list[Target])
+
+
+def _targets(value: Any, _: Any, info: ValidationInfo) -> Any:
+    """Not validated as a union, which would report a bad target once for each of its forms."""
+    return value if value == EXTERNAL else _target_list().validate_python(value, context=info.context)
+
+
+def _listed(targets: list[Target] | str) -> list[Target]:
+    return [] if isinstance(targets, str) else targets
+
+
+def _likely_type(group: dict[str, Any]) -> TargetType:
+    listed = _listed(group["targets"])
+    return listed[0].kind if listed else "ip" if group["ecs_services"] else "instance"
+
+
+class EcsService(Model):
+    shorthand = "service"
+
+    service: Annotated[
+        Word,
+        matching(
+            r"(arn:[a-z-]+:ecs:[a-z0-9-]+:[0-9]{12}:service/)?[A-Za-z0-9_-]{1,255}/[A-Za-z0-9_-]{1,255}",
+            "an ECS service",
+            "write cluster/service",
+        ),
+    ] = Field(description="`cluster/service`, or its ARN.")
+    container: Word | None = Field(None, description="Where several of its containers have a port.")
+    port: Port | None = Field(None, description="The container's. By default the group's, or its only one.")
+
+    @property
+    def label(self) -> str:
+        return "/".join(self.service.split("/")[-2:])
 
 
 class Stickiness(Model):
@@ -140,10 +180,13 @@ class HealthCheck(Model):
 class TargetGroup(Model):
     name: ElbName | None = Field(None, description="An exact AWS name. The group then cannot be replaced.")
     tags: dict[TagKey, TagValue] = Field({}, description="Put on it, besides its load balancer's.")
-    targets: list[Target] = Field([], description="Targets to register. Those that others register stay.")
+    targets: Annotated[list[Target] | Literal["external"], WrapValidator(_targets)] = Field(
+        [], description="Targets to register; those of others stay. `external` if someone else fills it."
+    )
+    ecs_services: list[EcsService] = Field([], max_length=20, description="ECS services to attach.")
     target_type: TargetType = Field(
-        default_factory=lambda group: group["targets"][0].kind if group["targets"] else "instance",
-        description="By default what the targets look like, or `instance`.",
+        default_factory=_likely_type,
+        description="By default what the targets look like; `ip` with `ecs_services`; or `instance`.",
     )
     protocol: Literal["HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP"] | None = Field(
         default_factory=lambda group: {"lambda": None, "alb": "TCP"}.get(group["target_type"], "HTTP"),
@@ -155,7 +198,7 @@ class TargetGroup(Model):
     )
     ip_address_type: Literal["ipv4", "ipv6"] = Field(
         default_factory=lambda group: (
-            "ipv6" if any(t.kind == "ip" and ":" in t.id for t in group["targets"]) else "ipv4"
+            "ipv6" if any(t.kind == "ip" and ":" in t.id for t in _listed(group["targets"])) else "ipv4"
         ),
         description="By default what the targets look like, or `ipv4`.",
     )
@@ -171,6 +214,10 @@ class TargetGroup(Model):
     proxy_protocol: bool | None = Field(None, description="Sends the proxy protocol v2 header (network).")
     preserve_client_ip: bool | None = Field(None, description="Targets see the client's address (network).")
     attributes: dict[Word, Setting] = Field({}, description="Other AWS target group attributes, by AWS key.")
+
+    @property
+    def listed_targets(self) -> list[Target]:
+        return _listed(self.targets)
 
     @property
     def effective_health_check(self) -> EffectiveHealthCheck:

@@ -34,6 +34,8 @@ _PLAIN_ATTRIBUTES = (
     "request_id",
     "writing",
     "wrote_at",
+    "promoted",
+    "aborted",
 )
 _HELD = "#holder = :holder"
 
@@ -52,6 +54,8 @@ class Head:
     request_id: str | None = None  # of the request that made `wanted`
     order: Order = field(default_factory=Order)
     paused: bool = False
+    promoted: str | None = None  # the place in a shift that someone has asked to leave
+    aborted: str | None = None  # the id of a shift that someone has asked to go back
 
     holder: str | None = None  # the execution that has the lease
     lease_until: float = 0

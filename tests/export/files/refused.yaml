@@ -2,6 +2,16 @@
 version: 1
 name: refused
 region: us-east-1
+on_failure: rollback
+shift:
+  steps: [5, approve]
+  bake: 1m
+  alarms: [orders]
+  max_error_rate: 1%
+  max_latency: 1s
+  min_requests: 10
+  patience: 5m
+  approve_within: 1h
 
 load_balancers:
   front:
@@ -13,7 +23,7 @@ load_balancers:
           - {paths: [/a], fixed_response: {status: 200, body: "{{resolve:secretsmanager:shop/db}}"}}
     target_groups:
       blue: {port: 80, auto_scaling_groups: [web]}
-      green: {port: 80}
+      green: {port: 80, targets: external, ecs_services: [{service: shop/cart, container: web, port: 80}]}
   old:
     type: classic
     subnets: [private-a]

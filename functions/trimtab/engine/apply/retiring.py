@@ -15,6 +15,7 @@ from trimtab.model.errors import Blocked
 from trimtab.model.graph import Node, mentions, pick
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import OWNERSHIP_TAGS, RETAINED_TAG
+from trimtab.model.shifts import SHIFT
 from trimtab.resources.base import Failure, Reads, Scope, attempt
 from trimtab.resources.failures import explain, is_passing
 from trimtab.resources.kind import Obstacle, Teardown, Work
@@ -65,7 +66,7 @@ def retire(
 def retire_stage(step: Effort) -> dict[str, float]:
     """Retires what a run has left surplus. Returns until when each is draining."""
     board, ledger = step.board, step.board.ledger
-    doomed, after_failure = retirable(board), bool(failures(board))
+    doomed, after_failure = retirable(board), bool(failures(board)) or SHIFT in ledger.problems
     nodes = {entry.node.identity: entry.node for entry in doomed}
     if not after_failure:
         ledger.staging = []

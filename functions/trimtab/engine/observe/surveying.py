@@ -10,12 +10,14 @@ from trimtab.engine.observe.looking import guard, judge, locate
 from trimtab.engine.observe.ownership import UNVERIFIED, prove
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.departures import fates
+from trimtab.engine.plan.midway import standing_failure
 from trimtab.engine.plan.pairing import fresh_board, pair
 from trimtab.engine.plan.values import Goal, Survey
 from trimtab.model.changes import Action
 from trimtab.model.errors import TrimtabError
 from trimtab.model.graph import pick, references
 from trimtab.model.ledger import Ledger
+from trimtab.resources.alarms import alarm_states
 from trimtab.resources.base import Scope
 from trimtab.resources.failures import explain, is_passing
 from trimtab.resources.inventory import confirm, strays, why_left, zones_of
@@ -26,12 +28,18 @@ from trimtab.resources.registry import KINDS
 def survey(graph: Goal, ledger: Ledger, context: Context) -> Survey:
     """Changes nothing. A failed read raises."""
     seen = _leftovers(graph, ledger.copy(), context) if graph.tombstone else Survey(KINDS)
-    board = fresh_board(graph, ledger, seen)
+    board = fresh_board(graph, replace(ledger, shift=standing_failure(graph, ledger.shift, KINDS)), seen)
+    if graph.shift and graph.is_rollout:
+        seen = replace(
+            seen, alarms=alarm_states(context.aws.in_region(graph.shift.region), graph.shift.alarms)
+        )
     scope = context.scope(graph.owner, board.ledger.zones)
     seen = replace(seen, found=_find_all(board, scope))
     works, surplus = pair(board, seen)
     judge(scope, [*works.values(), *surplus])
-    going = [work for work, fate in fates(board, surplus) if fate is Action.DELETE]
+    going = [
+        work for work, fate in fates(board, surplus) if fate is Action.DELETE and board.may_go(work.entry)
+    ]
     pointers = pointers_at(context, graph.owner.deployment) if going else []
     return replace(seen, pointers=pointers, obstacles={w.node.identity: guard(scope, w) for w in going})
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from trimtab.engine.plan.midway import midway
 from trimtab.engine.plan.values import Goal
 from trimtab.model.entries import Entry
 from trimtab.model.graph import Node, Ref, known, substitute, unknown
@@ -18,9 +19,14 @@ from trimtab.resources.kind import Kind, Role, Work
 class Board:
     """It edits the ledger that it is given."""
 
-    goal: Goal
+    asked: Goal
     ledger: Ledger
     kinds: Mapping[str, Kind]
+
+    @cached_property
+    def goal(self) -> Goal:
+        """What is wanted for now. A change to the ledger's shift takes a new board."""
+        return midway(self.asked, self.ledger, self.kinds)
 
     @property
     def nodes(self) -> dict[str, Node]:
@@ -44,6 +50,13 @@ class Board:
     def surplus(self) -> list[Entry]:
         wanted = {node.identity for node in self.goal.nodes.values()}
         return [entry for identity, entry in self.ledger.entries.items() if identity not in wanted]
+
+    def may_go(self, entry: Entry) -> bool:
+        """Of what is surplus. Once a shift has failed, the old side serves and only the new may go."""
+        shift, node = self.ledger.shift, entry.node
+        return (
+            not (shift and shift.has_failed) or node.identity in shift.side or bool(node.options.staged_for)
+        )
 
     def is_released(self, node: Node) -> bool:
         return covers(self.goal.intent.released, node.key)
@@ -99,7 +112,7 @@ class Board:
         options = node.options
         if not (options.serves or options.behind):
             return []
-        holder, behind = self.goal.nodes.get(options.serves), tuple(f"{key}/" for key in options.behind)
+        holder, behind = self.asked.nodes.get(options.serves), tuple(f"{key}/" for key in options.behind)
         return [
             entry.node
             for entry in self.surplus()
@@ -111,7 +124,7 @@ class Board:
         if entry.node.key == holder.key:
             return True
         if self.plays(node, Role.GUARDS):  # a holder that is new may be that one, under another key
-            is_dropped = self.plays(entry.node, Role.TAKES_TRAFFIC) and entry.node.key not in self.goal.nodes
+            is_dropped = self.plays(entry.node, Role.TAKES_TRAFFIC) and entry.node.key not in self.asked.nodes
             return is_dropped and not self.entry(holder).proven
         return entry.parent == holder.identity and self.plays(entry.node, Role.ROUTES)
 

@@ -50,7 +50,7 @@ def plan_cutovers(board: Board, works: dict[str, Work], surplus: list[Work]) -> 
             members[key].entry.take_over(must_serve=True)
     _stage_groups(board, works)
     _overrides_first(board, works)
-    succeeded = {*works, *(work.entry.takeover.renamed_from for work in works.values())}
+    succeeded = {*board.asked.nodes, *(work.entry.takeover.renamed_from for work in works.values())}
     for old in serving:
         others = board.kind(old.node).unlisted(old)
         if old.node.key not in succeeded and old.entry.parent and others and not board.goal.tombstone:

@@ -1,17 +1,20 @@
 """Compares the whole graph with a survey, and notes in the next ledger what each stage has to do."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.cutover import plan_cutovers
 from trimtab.engine.plan.departures import RELEASED, guards_that_go, plan_departures
+from trimtab.engine.plan.midway import standing_failure
 from trimtab.engine.plan.pairing import fresh_board, pair
+from trimtab.engine.plan.shifting import Shifting
 from trimtab.engine.plan.upkeep import plan_upkeep
 from trimtab.engine.plan.values import Goal, Plan, Survey
 from trimtab.model.changes import Action, Change, Diff
 from trimtab.model.ledger import Ledger
 from trimtab.model.ownership import CLOUDFORMATION_TAG, RESOURCE_TAG, Owner
+from trimtab.model.shifts import SHIFT, Shift
 from trimtab.model.unstated import out_of_order
 from trimtab.resources.kind import Kind, Role, Work
 
@@ -21,19 +24,54 @@ _NOT_AS_MADE = "it is not as Trimtab made it; delete it, and it will be built ag
 
 def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
     """Makes no call, and changes none of its arguments."""
-    board = fresh_board(graph, ledger, survey)
+
+    def draft(shift: Shift | None, stops: Sequence[str] = ()) -> _Draft:
+        return _draft(graph, replace(ledger, shift=shift), survey, now, stops)
+
+    failure = standing_failure(graph, ledger.shift, survey.kinds)
+    direct = draft(failure)
+    if failure or not (graph.shift and graph.is_rollout):
+        return direct.plan
+    shifting = Shifting(graph.shift, direct.board, direct.works, direct.surplus, ledger.shift)
+    shift, result = shifting.shift(now), direct.plan
+    if shift:
+        stops = [*direct.plan.refusals, *shifting.refusals(shift, survey.alarms)]
+        # A try that is refused must not lift the failure of the last, or a resync would make the next.
+        failure = (
+            standing_failure(replace(graph, on_request=False), ledger.shift, survey.kinds) if stops else None
+        )
+        result = draft(failure or shift, stops).plan
+    for warning in shifting.warnings(shift):
+        result.ledger.warn(warning)
+    # The ledger has the next step, and the changes show where the steps lead.
+    return replace(result, changes=[shifting.noted(shift, change) for change in direct.plan.changes])
+
+
+@dataclass(frozen=True)
+class _Draft:
+    plan: Plan
+    board: Board
+    works: dict[str, Work]
+    surplus: list[Work]
+
+
+def _draft(graph: Goal, ledger: Ledger, survey: Survey, now: float, stops: Sequence[str]) -> _Draft:
+    board, shift = fresh_board(graph, ledger, survey), ledger.shift
     for key in (key for key in graph.intent.released if key in graph.nodes):
         board.ledger.warn(f"{key}: it is released, so its spec has no effect; `trimtab adopt` takes it back")
     works, surplus = pair(board, survey)
-    refusals: list[str] = []
-    lost = guards_that_go(board, works, surplus)
+    refusals, going = list(stops), [work for work in surplus if board.may_go(work.entry)]
+    lost = guards_that_go(board, works, going)
     changes = [change for work in works.values() for change in _plan_node(board, work, lost, refusals)]
     plan_cutovers(board, works, surplus)
     replaced = {change.resource for change in changes if change.action is Action.REPLACE}
-    for change in plan_departures(board, surplus, survey, refusals, now):
+    for change in plan_departures(board, going, survey, refusals, now):
         changes += [change] if change.resource not in replaced or change.note else []
-    if refusals and graph.has_begun:  # such a run goes on with its repairs, but moves no traffic
-        for work in (work for work in works.values() if work.entry.gates):
+    if shift and shift.has_failed:
+        board.ledger.problems[SHIFT] = "; ".join([shift.problem, *(f"but {one}" for one in stops)])
+    elif refusals and graph.has_begun:  # such a run goes on with its repairs, but moves no traffic
+        moving = shift.identities if shift else ()
+        for work in (work for work in works.values() if work.entry.gates or work.node.identity in moving):
             board.fail(work.node, f"traffic stays where it is, since {refusals[0]}", blocked=True)
     upkeep = {entry.node.identity: change for entry, change in plan_upkeep(board, works, surplus)}
     wanted = {node.identity for node in board.nodes.values()}
@@ -41,11 +79,12 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
     if any(node.identity in absent for work in works.values() for node in work.outgoing):
         # Something was kept for its sake, and no retirement will come to let that go.
         entries = {identity: entry for identity, entry in ledger.entries.items() if identity not in absent}
-        return plan(graph, replace(ledger, entries=entries), survey, now)
+        return _draft(graph, replace(ledger, entries=entries), survey, now, stops)
     for identity in absent:
         del board.ledger.entries[identity]
     changes += [*upkeep.values(), *_changed_settings(graph)]
-    return Plan(graph.intent, changes, refusals, board.ledger, list(upkeep))
+    result = Plan(graph.intent, changes, list(dict.fromkeys(refusals)), board.ledger, list(upkeep))
+    return _Draft(result, board, works, surplus)
 
 
 def _changed_settings(goal: Goal) -> Iterator[Change]:

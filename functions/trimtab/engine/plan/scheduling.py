@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from trimtab.engine.plan.board import Board
 from trimtab.model.entries import Entry, Planned, Settled
 from trimtab.model.graph import Node
+from trimtab.model.shifts import State
 from trimtab.model.stages import Stage
 from trimtab.resources.kind import Role
 
@@ -44,14 +45,31 @@ def due(board: Board) -> dict[Stage, list[Node]]:
                 )
         elif kind.wait_stage and node.parent not in unattachable:
             stages.setdefault(kind.wait_stage, []).append(node)
-    return stages
+    return stages | ({Stage.BAKE: []} if _is_time_to_judge(board, failed, done) else {})
+
+
+def movers(board: Board) -> list[Node]:
+    identities = board.ledger.shift.identities if board.ledger.shift else set()
+    return [node for node in board.goal.nodes.values() if node.identity in identities]
+
+
+def _is_time_to_judge(board: Board, failed: set[str], done: set[str]) -> bool:
+    """Also when a route has failed after traffic has moved, since the rest must then go back."""
+    shift = board.ledger.shift
+    if not shift or shift.state in (State.PROMOTED, State.RETURNED):
+        return False
+    entries = {node.key: board.entry(node) for node in movers(board)}
+    if shift.has_failed:
+        return entries.keys() <= done
+    is_untouched = shift.is_starting and all(one.pending and one.standing for one in entries.values())
+    return not is_untouched and entries.keys() <= done | failed
 
 
 def _awaited(board: Board, node: Node) -> list[str]:
     """The keys that must be settled before it is written."""
     entry = board.entry(node)
     # Staging goes ahead of the route that it is attached to, which is waiting for it.
-    needs = node.after if node.key in board.ledger.staging else (*node.needs, *entry.gates)
+    needs = node.after if node.options.staged_for else (*node.needs, *entry.gates)
     if board.plays(node, Role.ROUTES) and not entry.outputs:  # it is made closed, to hold its gates
         needs = tuple(need for need in needs if need not in entry.gates)
     # A gate goes ahead of what it holds back, once that exists.
@@ -63,7 +81,8 @@ def _shifts(board: Board, node: Node) -> bool:
     """A route that has never served, and waits only for its own overrides, moves no traffic."""
     entry = board.entry(node)
     moves = entry.proven or any(board.goal.nodes[gate].parent != node.key for gate in entry.gates)
-    return bool(entry.gates) and moves and board.plays(node, Role.ROUTES | Role.OVERRIDES)
+    is_step = board.ledger.shift and entry.outputs and node.identity in board.ledger.shift.identities
+    return bool(is_step or (entry.gates and moves)) and board.plays(node, Role.ROUTES | Role.OVERRIDES)
 
 
 def is_held_back(board: Board, entry: Entry) -> bool:
@@ -73,7 +92,7 @@ def is_held_back(board: Board, entry: Entry) -> bool:
 def next_stage(board: Board, wait_for_dns: bool = True) -> Stage | None:
     """A name that is not waited for stays unsettled, so whatever is retired later waits for it then."""
     stages = due(board)
-    if not (wait_for_dns or board.surplus()):
+    if not (wait_for_dns or board.surplus() or board.ledger.shift):
         needed = {need for node in board.nodes.values() if board.entry(node).pending for need in node.needs}
         syncing = stages.get(Stage.WAIT_FOR_DNS_SYNC, [])
         # Until it settles, a name that moves holds what it has left, which may be another deployment's.
@@ -85,6 +104,8 @@ def next_stage(board: Board, wait_for_dns: bool = True) -> Stage | None:
 def retirable(board: Board) -> list[Entry]:
     """All that is surplus; but after a failure only dropped groups, which hold a quota and no traffic."""
     surplus, nodes = board.surplus(), board.nodes
+    if board.ledger.shift and board.ledger.shift.has_failed:
+        return list(filter(board.may_go, surplus))
     if not failures(board):
         return surplus
     groups = {

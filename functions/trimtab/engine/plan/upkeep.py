@@ -19,7 +19,7 @@ def standing_work(board: Board, entry: Entry) -> Work:
     props = dict(entry.standing or {})
     if holder := board.ledger.entries.get(entry.parent or ""):  # which may have been made again
         props |= {kind.located_by[0]: holder.outputs["id"]} if holder.outputs else {}
-    node = kind.as_it_stood(node, props, goal.nodes.get(node.key))
+    node = kind.as_it_stood(node, props, board.asked.nodes.get(node.key))
     return Work(node, copy(entry), tags=node.tags | goal.owner.tags(node.key, goal.admitted_at))
 
 
@@ -35,7 +35,7 @@ def plan_upkeep(board: Board, works: dict[str, Work], surplus: list[Work]) -> It
     for work in sorted(_serving(board, works, surplus), key=lambda work: -board.kind(work.node).teardown):
         node, kind = work.node, board.kind(work.node)
         holds_targets = board.plays(node, Role.HOLDS_TARGETS)
-        is_on_the_way = holds_targets or (board.plays(node, _ON_THE_WAY) and node.key in works)
+        is_on_the_way = holds_targets or (board.plays(node, _ON_THE_WAY) and node.key in board.asked.nodes)
         if not is_on_the_way or (work.entry.parent and work.entry.parent not in present):
             continue
         if node.key in unshielded and not work.found:
@@ -72,4 +72,6 @@ def _serving(board: Board, works: dict[str, Work], surplus: list[Work]) -> list[
         if key in held and work.entry.pending and mentions(work.entry.standing) & alive
     ]
     outgoing = [work for work in surplus if isinstance(work.entry.phase, Settled) and work.entry.standing]
+    if shift := board.ledger.shift:
+        return waiting + [work for work in outgoing if not (shift.has_failed and board.may_go(work.entry))]
     return waiting + outgoing if moving else waiting

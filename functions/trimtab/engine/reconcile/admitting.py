@@ -10,6 +10,7 @@ from trimtab.engine.reconcile.intents import read_spec, requested
 from trimtab.engine.reconcile.proposing import ORDERED, Proposal, next_revision, prepare
 from trimtab.engine.reconcile.publishing import answer, ended_badly, withdraw
 from trimtab.engine.reconcile.run import Run
+from trimtab.engine.reconcile.steering import STEERING, steer
 from trimtab.model.clock import iso
 from trimtab.model.errors import BadInput, TryAgain
 from trimtab.model.requests import Request
@@ -42,6 +43,10 @@ def admit(context: Context, arrival: Arrival) -> Step:
                 raise BadInput(f"name: there is no deployment {name}")
             if context.store.deployments.admit(head, order=head.order.reset()):
                 return done({"deployment": name, "request_id": arrival.id, "outcome": "reset"})
+            continue
+        if request.action in STEERING:
+            if step := steer(context, head, request.action, arrival.id, arrival.time):
+                return step
             continue
         if request.dry_run:
             return done(_preview(context, head, arrival, spec))

@@ -4,7 +4,7 @@ from trimtab.engine.compiling import Compiled
 from trimtab.engine.context import Context
 from trimtab.model.errors import BadInput
 from trimtab.model.graph import Ref
-from trimtab.model.lookups import LISTENER_SECRET
+from trimtab.model.lookups import ECS_SERVICE, LISTENER_SECRET
 from trimtab.resources.registry import KINDS
 
 
@@ -59,6 +59,11 @@ def check_grants(context: Context, compiled: Compiled) -> None:
         for lookup in compiled.lookups
         if lookup.kind == LISTENER_SECRET
         and not settings.allows_listener_secret(compiled.intent.facts[lookup.key]["id"])
+    ]
+    problems += [
+        f"{lookup.path}: this installation may not change that cluster; add it to the `ecs_clusters` setting"
+        for lookup in compiled.lookups
+        if lookup.kind == ECS_SERVICE and not settings.allows_service(lookup.query)
     ]
     if problems:
         raise BadInput("\n".join(problems))

@@ -63,6 +63,14 @@ def requested(context: Context, head: Head, request: Request, spec: Spec | None)
     return with_inheritance(context, head.name, compiled, head.ledger()) if is_adopting else compiled
 
 
+def restored(context: Context, head: Head, spec: dict[str, Any], facts: dict[str, Any]) -> Compiled:
+    """An earlier spec as it was then: with the answers that its lookups had. Raises BadInput."""
+    current = _current(context, head)
+    registered = _still_registered(current, set(choose_groups(stored_spec(spec), [])))
+    intent = replace(current, spec=spec, facts=current.facts | facts, registered=registered)
+    return compile_intent(context, head.name, intent, [Freshness.FOLLOWED], lenient=True)
+
+
 def _current(context: Context, head: Head) -> Intent:
     """The wanted intent, less its one-off parts once they are done."""
     if not head.wanted:

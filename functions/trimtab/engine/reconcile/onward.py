@@ -9,6 +9,7 @@ from trimtab.engine.plan.scheduling import next_stage, retirable
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import LAG, iso
 from trimtab.model.graph import known
+from trimtab.model.shifts import SHIFT
 from trimtab.model.stages import CONFIRM, Stage
 from trimtab.store.deployments import Head
 
@@ -34,10 +35,14 @@ def go_on(run: Run, cursor: Cursor, current: Stage | None, **changes: Any) -> St
     if not stage and not board.ledger.problems:
         # Convergence is what lets the old side be deleted, so a cycle of gates must not pass for it.
         stuck = [key for key, node in board.nodes.items() if board.entry(node).pending]
+        stuck += [SHIFT] if board.ledger.shift and not board.ledger.shift.has_passed else []
         assert not stuck, f"{', '.join(stuck)} wait for one another"
         changes["converged"] = run.revision  # all that is wanted is in place; the rest is surplus
-        moved = _update_outputs(run)
-    stage = stage or (Stage.RETIRE if not cursor.retired and retirable(board) else None)
+        board.ledger.shift, moved = None, _update_outputs(run)
+    # The revision that a rollback brings clears the failed side away, and need not wait for it to drain.
+    rolls_back = SHIFT in board.ledger.problems and run.spec and run.spec.on_failure == "rollback"
+    is_put_off = cursor.retired or (rolls_back and not run.head.status.get("failures"))
+    stage = stage or (Stage.RETIRE if not is_put_off and retirable(board) else None)
     # A database that was too busy for a change gets a pause before the next try, like any other wait.
     if current and run.waiting and (stage is current or (not run.notes and stage is Stage.CREATE_DATABASES)):
         return wait(run, cursor, current, **changes)

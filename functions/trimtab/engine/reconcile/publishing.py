@@ -7,6 +7,7 @@ from trimtab.engine.cursor import Cursor, Step, brief, done, failed
 from trimtab.engine.reconcile import lease
 from trimtab.engine.reconcile.overtaken import standing_before
 from trimtab.engine.reconcile.proposing import Proposal
+from trimtab.engine.reconcile.reverting import revert
 from trimtab.model.clock import iso
 from trimtab.model.errors import LeaseLost
 from trimtab.model.graph import present
@@ -35,6 +36,9 @@ def publish(context: Context, cursor: Cursor) -> Step:
             return ending
         if head.status.get("published_by") != context.execution:
             head = _record(context, head, cursor)
+        if (note := revert(context, head)) and note not in head.status["problems"]:
+            status = head.status | {"problems": [*head.status["problems"], note[:2000]]}
+            head = deployments.save(name, context.execution, status=status)
         successor = lease.release(context, name, head.status["in_force"])
     except LeaseLost:  # perhaps to our own release, whose reply never came
         head = deployments.get(name) or Head(name)

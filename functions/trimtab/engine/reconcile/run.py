@@ -49,7 +49,7 @@ class Run(Effort):
         """Reads only. A dry run and a real one differ in whether the plan's ledger is then saved."""
         cause = self.revision.cause if self.revision.number > self.head.planned else cause
         words = last_words(self.context, self.head, self.revision.number)
-        goal = replace(self.board.goal, on_request=cause in DEPLOYING_ACTIONS, last_words=words)
+        goal = replace(self.board.asked, on_request=cause in DEPLOYING_ACTIONS, last_words=words)
         ledger = self.board.ledger
         return plan(goal, ledger, survey(goal, ledger, self.context), self.context.clock())
 

@@ -8,6 +8,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, done
 from trimtab.engine.followers import nudge
 from trimtab.engine.reconcile import lease
+from trimtab.engine.reconcile.baking import bake_step, send_back
 from trimtab.engine.reconcile.onward import go_on, held_up, leave_for, renew, wait
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import iso
@@ -56,11 +57,15 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     if any(node.identity not in run.board.ledger.entries for node in run.board.goal.nodes.values()):
         return cursor.to("Plan", ["an upgrade has added to what is planned"])
     run.created_at = cursor.created_at
+    if (shift := run.board.ledger.shift) and head.aborted == shift.id and not shift.has_failed:
+        return send_back(run, cursor, shift, "it was aborted")
     if cursor.upkeep:
         keep_up(run, cursor.upkeep)
         return leave_for(run, cursor, "TakeLease") | {"seconds": 1}  # which waits, and then plans
     if stage is Stage.RETIRE:
         return _retire_step(run, cursor)
+    if stage is Stage.BAKE:
+        return bake_step(run, cursor)
     (wait_stage if stage.only_waits else write_stage)(run, stage)
     deadline = _timeout(run, _DEADLINES[stage]) if stage in _DEADLINES else 0
     _expire(run, cursor, stage, deadline if stage.only_waits else max(deadline, _WRITE_DEADLINE))

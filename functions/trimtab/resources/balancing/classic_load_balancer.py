@@ -6,9 +6,10 @@ from typing import Any, Final
 from trimtab.aws import ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked
-from trimtab.model.graph import Props, pick
+from trimtab.model.graph import Node, Props, pick
+from trimtab.model.shifts import Reading, Window
 from trimtab.model.stages import Stage
-from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing import consumers, metrics
 from trimtab.resources.balancing.health import Health, classic_health
 from trimtab.resources.balancing.inherited_attributes import (
     owed_attributes,
@@ -173,6 +174,12 @@ class ClassicLoadBalancer(TriesSettings):
             elb.configure_health_check(LoadBalancerName=name, HealthCheck=wanted["HealthCheck"])
         if work.diff.touches("Subnets"):
             _change_subnets(scope, work)
+
+    def is_unmetered(self, node: Node) -> bool:
+        return not any(one["Protocol"] in ("HTTP", "HTTPS") for one in node.props["Listeners"])
+
+    def reading(self, scope: Scope, work: Work, window: Window | None) -> Reading:
+        return metrics.of_classic(scope, work.node.name, window) if window else Reading()
 
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
         return foreign_pointers(scope, work.held.outputs["DNSName"]) + consumers.ecs_obstacles(

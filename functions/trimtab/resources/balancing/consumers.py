@@ -76,17 +76,22 @@ def detach_all(scope: Scope, field: str, target: str) -> None:
         detach(scope, field, target, group["AutoScalingGroupName"])
 
 
-def ecs_obstacles(scope: Scope, target: str) -> list[Obstacle]:
+def ecs_obstacles(scope: Scope, target: str, ours_to_move: Collection[str] = ()) -> list[Obstacle]:
     return [
         Obstacle(
-            f"the ECS service {service['serviceArn']} uses it, and Trimtab cannot move that;"
-            " point the service at another target group first",
+            f"the ECS service {service['serviceArn']} uses it; first put the service in its `ecs_services`,"
+            " in an apply of its own, or point the service at another target group",
             Severity.REFUSE,
         )
         for service in scope.once("ecs services", lambda: _ecs_services(scope))
+        if not any(arn.endswith(_label(service)) for arn in ours_to_move)
         for holder in [service, *service.get("taskSets", [])]
         if any(target in _targets_of(balancer) for balancer in holder.get("loadBalancers", []))
     ]
+
+
+def _label(service: Any) -> str:
+    return f"/{service['clusterArn'].rpartition('/')[2]}/{service['serviceName']}"
 
 
 def _targets_of(balancer: Any) -> list[str | None]:

@@ -1,6 +1,7 @@
 """The kinds, sources and lookups of load balancers."""
 
 from trimtab.model.entries import Entry
+from trimtab.model.lookups import ECS_SERVICE
 from trimtab.resources.balancing import certificates, discovery, lookups
 from trimtab.resources.balancing.classic_instances import ClassicInstances
 from trimtab.resources.balancing.classic_listeners import ClassicListeners
@@ -11,6 +12,7 @@ from trimtab.resources.balancing.listener_certificates import ListenerCertificat
 from trimtab.resources.balancing.load_balancer import LoadBalancer
 from trimtab.resources.balancing.rules import Rules
 from trimtab.resources.balancing.secrets import listener_secrets, secret_names
+from trimtab.resources.balancing.services import EcsService, service_names, services
 from trimtab.resources.balancing.target_group import TargetGroup
 from trimtab.resources.balancing.targets import Targets
 from trimtab.resources.balancing.trust_stores import trust_stores
@@ -32,6 +34,7 @@ BALANCING = Family(
         LoadBalancer,
         TargetGroup,
         Targets,
+        EcsService,
         Listener,
         ListenerCertificates,
         WebAcl,
@@ -50,6 +53,7 @@ BALANCING = Family(
     ),
     finders={
         "certificate": certificates.certificates,
+        ECS_SERVICE: services,
         "load_balancer": lookups.load_balancers,
         "listener": lookups.listeners,
         "listener_secret": listener_secrets,
@@ -72,6 +76,7 @@ BALANCING = Family(
             },
             _functions,
         ),
+        EcsService: Drift({"ecs": "UpdateService"}, service_names),
         Listener: Drift({_ELB: "DeleteListener ModifyListener* RemoveTags", **_ROTATIONS}, secret_names),
         WebAcl: Drift({"wafv2": "AssociateWebACL DisassociateWebACL"}),
         ListenerCertificates: Drift({_ELB: "RemoveListenerCertificates"}),

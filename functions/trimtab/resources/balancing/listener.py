@@ -39,6 +39,7 @@ from trimtab.resources.balancing.sign_in import (
     not_understood,
     unfamiliar,
 )
+from trimtab.resources.balancing.weighing import ListenerWeights
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Obstacle, Role, Severity, Teardown, Work
 from trimtab.resources.repeats import deleting
@@ -74,6 +75,7 @@ class Listener(Resource):
     teardown = Teardown.LISTENER
     tagging = ELBV2_TAGS
     located_by = ("LoadBalancerArn",)
+    splitter = ListenerWeights()
 
     def observe(self, scope: Scope, work: Work) -> Found | None:
         if not (found := _on_port(scope, work, work.node.props["Port"])):

@@ -11,7 +11,9 @@ from trimtab.model.changes import Diff
 from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Props, pick, present
 from trimtab.model.ownership import Owner, describe_guests
+from trimtab.model.shifts import Reading, Window
 from trimtab.model.stages import Stage
+from trimtab.resources.balancing import metrics
 from trimtab.resources.balancing.as_target import leave_groups
 from trimtab.resources.balancing.attributes import (
     LOAD_BALANCER_DEFAULTS,
@@ -175,6 +177,9 @@ class LoadBalancer(Resource):
             work.warnings.append(f"it is active_impaired: serving, but unable to scale{reason}")
             return None
         return None if state["Code"] == "active" else f"{state['Code']}{reason}"
+
+    def reading(self, scope: Scope, work: Work, window: Window | None) -> Reading:
+        return metrics.of_load_balancer(scope, work.entry.outputs["id"], window) if window else Reading()
 
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
         found = work.held

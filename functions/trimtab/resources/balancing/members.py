@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from trimtab.model.changes import Diff
 from trimtab.model.errors import NotYet
 from trimtab.model.graph import Node, Props, present
+from trimtab.model.shifts import Reading, Window
 from trimtab.model.stages import Stage
 from trimtab.resources.balancing import consumers
 from trimtab.resources.balancing.admission import shut_out
@@ -80,7 +81,7 @@ class Members(Resource):
         return replace(node, props=props | {"Targets": targets}, options=replace(node.options, evict=evict))
 
     def expects_targets(self, node: Node) -> bool:
-        return bool(node.props["Targets"] or node.props["AutoScalingGroups"])
+        return bool(node.props["Targets"] or node.props["AutoScalingGroups"] or node.options.services)
 
     def unlisted(self, work: Work) -> int:
         return len(_by_key(work.held.props["Targets"]).keys() - work.claimed("target"))
@@ -118,7 +119,7 @@ class Members(Resource):
                 diff.notes.append(reason)
                 if not (held or self.expects_targets(work.node)) and work.node.options.routed:
                     diff.refusal = f"{reason}; list their successors, or deregister them first"
-        elif (foreign := sorted(held.keys() - ours)) and not groups:
+        elif (foreign := sorted(held.keys() - ours)) and not (groups or _is_others(work.node)):
             diff.notes.append(f"{len(foreign)} targets that others registered stay: {', '.join(foreign[:5])}")
         return diff
 
@@ -218,6 +219,7 @@ class Members(Resource):
             for member in alive
             if target_key(member.target) not in old.claimed("target")
             and member.target["Id"] not in theirs
+            and not (before.services or after.services)  # ECS would never deregister its tasks there
             and member.state != "stopped"  # AWS refuses to register those
         ]
         names = {group["AutoScalingGroupName"] for group in scaling} - old.claimed("scaling group")
@@ -243,6 +245,13 @@ class Members(Resource):
             work.warnings.append(summary)
         return None
 
+    def reading(self, scope: Scope, work: Work, window: Window | None) -> Reading:
+        members = self.health(scope, self.holder(work.node)) or []
+        healthy = sum(member.state == "healthy" for member in members)
+        is_unwell = not healthy and (members or self.expects_targets(work.node))
+        unwell = f"no target is healthy: {summarise(members) or 'it has none'}" if is_unwell else ""
+        return Reading(healthy, unwell)
+
     def delete(self, scope: Scope, work: Work) -> None:
         """Reached only when the holder stays, as an existing load balancer does."""
         claimed = [
@@ -250,6 +259,10 @@ class Members(Resource):
         ]
         groups = work.claimed("scaling group").intersection(work.held.props["AutoScalingGroups"])
         self._remove(scope, work, self._less_scaled(scope, work, claimed), groups)
+
+
+def _is_others(node: Node) -> bool:
+    return node.options.external or bool(node.options.services)
 
 
 def _seen(work: Work) -> _Seen:
@@ -328,7 +341,7 @@ def _left_behind(work: Work) -> list[str]:
     return sorted(
         key
         for old in work.predecessors
-        if old.found and not _can_follow(work, old)
+        if old.found and not (_can_follow(work, old) or old.node.options.services)
         for key, target in _by_key(old.held.props["Targets"]).items()
         if key not in old.claimed("target")
         and not _is_evicted(work, target)

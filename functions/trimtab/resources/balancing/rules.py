@@ -34,6 +34,7 @@ from trimtab.resources.balancing.rule_pairs import (
     plain_transforms,
     priority_of,
 )
+from trimtab.resources.balancing.weighing import RuleWeights
 from trimtab.resources.base import Resource, Scope
 from trimtab.resources.kind import Found, Role, Teardown, Work
 from trimtab.resources.quotas import add_then_remove
@@ -67,6 +68,7 @@ class Rules(Resource):
     teardown = Teardown.RULE
     tagging = ELBV2_TAGS
     located_by = ("ListenerArn",)
+    splitter = RuleWeights()
 
     def observe(self, scope: Scope, work: Work) -> Found | None:
         listener = work.node.props["ListenerArn"]

@@ -6,9 +6,10 @@ from typing import Any
 from trimtab.aws import READ_THREADS, batches, concurrently, ignoring
 from trimtab.model.changes import Diff
 from trimtab.model.errors import NotYet
-from trimtab.model.graph import Props, pick
+from trimtab.model.graph import Node, Props, pick
+from trimtab.model.shifts import Reading, Window
 from trimtab.model.stages import Stage
-from trimtab.resources.balancing import consumers
+from trimtab.resources.balancing import consumers, metrics, services
 from trimtab.resources.balancing.attributes import (
     TARGET_GROUP_DEFAULTS,
     attribute_map,
@@ -135,14 +136,24 @@ class TargetGroup(TriesSettings):
         if attributes := changed_attributes(work):
             scope.aws.elbv2.modify_target_group_attributes(TargetGroupArn=work.held.id, Attributes=attributes)
 
+    def is_unmetered(self, node: Node) -> bool:
+        return node.props.get("Protocol") not in (None, "HTTP", "HTTPS")
+
+    def reading(self, scope: Scope, work: Work, window: Window | None) -> Reading:
+        if not window:
+            return Reading()
+        holders = [arn for group in _describe(scope, [work.node.name]) for arn in group["LoadBalancerArns"]]
+        return metrics.of_group(scope, work.entry.outputs["id"], holders[0], window) if holders else Reading()
+
     def guard(self, scope: Scope, work: Work) -> list[Obstacle]:
-        return consumers.ecs_obstacles(scope, work.held.id)
+        return consumers.ecs_obstacles(scope, work.held.id, work.node.options.services)
 
     def delete(self, scope: Scope, work: Work) -> None:
         arn, elbv2 = work.held.id, scope.aws.elbv2
         # What registers its targets is cut off only once nothing can send it traffic.
         if any(group["LoadBalancerArns"] for group in _describe(scope, [work.node.name])):
             raise NotYet("a load balancer still forwards to it")
+        services.await_leaving(scope, arn, work.node.options.services)
         with ignoring("TargetGroupNotFound"), deleting(scope.aws, ELBV2_TAGS, arn):
             if work.held.props["TargetType"] == "lambda":
                 for target in elbv2.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]:

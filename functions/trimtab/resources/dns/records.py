@@ -22,6 +22,7 @@ from trimtab.resources.base import Failure, Resource, Scope
 from trimtab.resources.certificates.reliance import LEFT, why_needed
 from trimtab.resources.dns.reach import hidden_by, names_between, why_unreachable
 from trimtab.resources.dns.record_batches import send_changes
+from trimtab.resources.dns.weighing import NameWeights
 from trimtab.resources.dns.zone_reads import read_markers, read_names
 from trimtab.resources.kind import Found, Publication, Role, Teardown, Work
 from trimtab.resources.pointers import hosts_of
@@ -52,6 +53,7 @@ class Records(Resource):
     teardown = Teardown.RECORD
     deletes_slowly = True
     located_by = ("HostedZoneId",)
+    splitter = NameWeights()
 
     def observe_all(self, scope: Scope, works: Sequence[Work]) -> list[Found | None]:
         found = {}

@@ -1,8 +1,11 @@
 """Finding things among moto's elbv2 models, and keeping the links between them current."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from trimtab.model.routes import STAGING_DOMAIN, STAGING_PORTS
+from trimtab.sandbox.clients import Clients, in_proportion
 from trimtab.sandbox.corrections.checks import require, within
 from trimtab.sandbox.corrections.paging import page
 from trimtab.sandbox.corrections.registry import Call, Json
@@ -65,6 +68,19 @@ def relink(call: Call, parent: Any) -> None:
         attached.load_balancer_arns = [parent.arn]
         attached.checked_at = max(call.now, parent.ready_at) + call.account.delays.health
     parent.group_arns = used
+    call.account.memory(Clients).routes[parent.arn].note(call.now, _flows(parent))
+
+
+def _flows(parent: Any) -> dict[str, float]:
+    """How many routes' worth of requests each group gets. No client finds the routes that stage a group."""
+    flows: dict[str, float] = {}
+    for child in (one for one in parent.listeners.values() if int(one.port) < STAGING_PORTS.start):
+        for each in (one for one in child.rules.values() if STAGING_DOMAIN not in str(one.conditions)):
+            groups = each.actions[-1].data.get("ForwardConfig", {}).get("TargetGroups", [])
+            weights = Counter({one["TargetGroupArn"]: one["Weight"] if groups[1:] else 1 for one in groups})
+            for arn, share in in_proportion(weights).items():
+                flows[arn] = flows.get(arn, 0) + share
+    return flows
 
 
 def paged(call: Call, items: list[Any]) -> tuple[list[Any], str | None]:

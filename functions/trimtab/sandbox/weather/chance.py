@@ -25,5 +25,8 @@ class Dice:
     def happens(self, share: float) -> bool:
         return self._random.random() < share
 
+    def count(self, tries: int, share: float) -> int:
+        return sum(self.happens(share) for _ in range(tries)) if share else 0
+
     def seconds(self, span: Span) -> float:
         return self._random.uniform(*span) if isinstance(span, tuple) else span

@@ -1,0 +1,85 @@
+"""The steps that watch a shift, and take it on or back. They change only the ledger."""
+
+import math
+from dataclasses import replace
+
+from trimtab.engine.cursor import Cursor, Step
+from trimtab.engine.observe.watching import gather
+from trimtab.engine.plan.scheduling import due, failures, movers, with_dependents
+from trimtab.engine.plan.shifting import new_side
+from trimtab.engine.plan.verdicts import figures_of, judge, window_of
+from trimtab.engine.reconcile.onward import go_on, leave_for, wait
+from trimtab.engine.reconcile.run import Run
+from trimtab.model.clock import iso
+from trimtab.model.shifts import SHIFT, Shift, State, describe_figures
+from trimtab.model.stages import Stage
+
+_LOOK_EVERY = 30  # seconds; metrics come once a minute
+
+
+def bake_step(run: Run, cursor: Cursor) -> Step:
+    board, now = run.board, run.context.clock()
+    shift, policy = board.ledger.shift, board.asked.shift
+    if not (shift and policy and Stage.BAKE in due(board)):  # an earlier try of this step has moved on
+        return go_on(run, cursor, None)
+    held = with_dependents(board, failures(board))
+    if not shift.has_failed and any(node.key in held for node in movers(board)):
+        return send_back(run, cursor, shift, next(iter(board.ledger.problems.values())))
+    if not shift.is_watched:
+        shift = _announce(run, shift.in_place(policy, now))
+    if not shift.is_watched:
+        run.notes.append("all traffic is on the new side" if shift.has_passed else "all traffic is back")
+        return go_on(run, cursor, None)
+    works = [board.work(node) for node in new_side(board, shift)]
+    evidence = gather(run.scope(), works, policy, window_of(policy, shift, now))
+    shift = board.ledger.shift = replace(shift, figures=figures_of(policy, evidence))
+    verdict = judge(policy, shift, evidence, run.head.promoted == shift.place, now)
+    standing = f"{shift.share}% on the new side: {describe_figures(shift.figures)}"
+    if verdict.failure:
+        return send_back(run, cursor, shift, verdict.failure)
+    if verdict.awaited:
+        run.waiting[SHIFT] = f"{standing}; {verdict.awaited}"
+        left = math.ceil(shift.until - now)
+        return wait(run, cursor, Stage.BAKE, left if 0 < left < _LOOK_EVERY else _LOOK_EVERY)
+    run.notes.append(f"{standing}; {'promoted' if run.head.promoted == shift.place else 'passed'}")
+    shift = shift.onward(policy, now)
+    if shift.state is State.APPROVING:
+        _announce(run, shift)
+        return wait(run, cursor, Stage.BAKE, 1)
+    return _move_to(run, cursor, shift)
+
+
+def send_back(run: Run, cursor: Cursor, shift: Shift, why: str) -> Step:
+    shift = shift.back(why)
+    run.board.ledger.problems[SHIFT] = shift.problem
+    run.faults.append(f"going back {shift.reason}")
+    return _move_to(run, cursor, shift)
+
+
+def _move_to(run: Run, cursor: Cursor, shift: Shift) -> Step:
+    """With no new plan if all else is in place, so that nothing else can hold the traffic up."""
+    ledger = run.board.ledger
+    is_busy = failures(run.board) or any(run.board.entry(node).pending for node in run.board.nodes.values())
+    ledger.shift, ledger.staging = shift, [] if shift.has_failed else ledger.staging
+    run.board = replace(run.board, ledger=ledger)
+    if is_busy and shift.has_failed:
+        return leave_for(run, cursor, "Plan")
+    for node in movers(run.board):
+        run.board.entry(node).schedule()
+    return go_on(run, cursor, None)
+
+
+def _announce(run: Run, shift: Shift) -> Shift:
+    run.board.ledger.shift = shift
+    detail = {
+        "deployment": run.head.name,
+        "revision": run.revision.number,
+        "request_id": run.head.request_id,
+        "state": shift.state,
+        "share": shift.share,
+        "until": iso(shift.until) if shift.is_watched else None,
+        "figures": shift.figures,
+        "reason": shift.reason or None,
+    }
+    run.context.announce("Traffic Shifted", [detail])
+    return shift
