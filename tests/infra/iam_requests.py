@@ -116,6 +116,9 @@ class Call:
             for arn in arns or [next(value for key, value in params.items() if key.endswith("Arn"))]:
                 yield self._held(arn)
 
+    def _ecs(self):
+        yield self._on(self._arn(f"service/{self.params['cluster']}/{self.params['service']}"))
+
     def _elb(self):
         for name in self.params.get("LoadBalancerNames") or [self.params["LoadBalancerName"]]:
             arn = self._arn(f"loadbalancer/{name}")

@@ -22,6 +22,7 @@ EVERYTHING = {
     "manage_databases": "true",
     "manage_zones": "true",
     "password_secrets": "db/*,legacy",
+    "ecs_clusters": "shop",
     "listener_secrets": "oidc/*",
     "former_installations": "old",
     "alarm_topic": "arn:aws:sns:us-east-1:123456789012:pager",

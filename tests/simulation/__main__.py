@@ -20,6 +20,7 @@ def _options():
     parser.add_argument("--seed", type=int, default=0, help="the first history's; each next is one more")
     parser.add_argument("--jobs", type=_positive, default=1, help="processes")
     parser.add_argument("--calm", action="store_true", help="no lag, throttling or CloudTrail events")
+    parser.add_argument("--shifts", action="store_true", help="specs that move traffic in steps")
     parser.add_argument("--no-shrink", action="store_true", help="print a failing history as it was played")
     parser.add_argument("--first", action="store_true", help="stop at the first failure")
     parser.add_argument("--fault", choices=FAULTS, help="put this fault back, and stop once it shows")
@@ -44,7 +45,7 @@ def _work(options, seed):
     """None if the simulation itself broke."""
     try:
         with FAULTS[options.fault].put_back() if options.fault else nullcontext():
-            trial = try_seed(_sandbox(), seed, options.calm, print if options.trace else None)
+            trial = try_seed(_sandbox(), seed, options.calm, print if options.trace else None, options.shifts)
         if options.fault and trial.result.violations:
             print(trial.headline, flush=True)
         elif trial.result.violations:

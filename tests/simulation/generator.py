@@ -23,15 +23,15 @@ _SETTINGS = {
 }
 
 
-def generate(seed):
-    return _Author(random.Random(seed)).history()
+def generate(seed, shifts=False):
+    return _Author(random.Random(seed), shifts).history()
 
 
 class _Author:
     """Keeps a rough idea of what is deployed, so that most requests make sense."""
 
-    def __init__(self, chance):
-        self.chance = chance
+    def __init__(self, chance, shifts):
+        self.chance, self.shifts = chance, shifts
         self.steps = []
         self.settings = copy.deepcopy(DEFAULTS)
         self.deployed, self.changed = set(), set()
@@ -52,7 +52,7 @@ class _Author:
             self.change_amid_trouble: 4,
             self.crash: 1,
             self.sweep: 0.5,
-        }
+        } | ({self.release: 18} if self.shifts else {})
         while count_requests(self.steps) < LEAST_REQUESTS:
             if self.maybe(0.6):
                 self.add("wait", seconds=self.chance.choice([2, 10, 10, 120]))
@@ -145,6 +145,30 @@ class _Author:
         if lasting:
             self.pick({self.undo: 2, self.reconcile: 1, self.sweep: 1})(name)
 
+    def release(self, name):
+        """A change that shifts, perhaps to a side that fails requests, and something in the middle of it."""
+        if name == "data" or name not in self.deployed:
+            return self.act(name)
+        moving = {"port": 4, "group": 1} | ({"scheme": 2, "weights": 1, "rules": 1} if name == "site" else {})
+        changes = {setting: self.another(name, setting) for setting in (self.pick(moving), self.pick(moving))}
+        if "port" in changes and self.maybe(0.3):
+            self.add("spoil", what=changes["port"])
+        self.changed.add(name)
+        self.apply(name, changes)
+        first = len(self.steps)
+        meanwhile = {self.steer: 3, self.act: 3, self.undo: 1, self.trouble: 3, self.rest: 2, self.sweep: 1}
+        self.pick(meanwhile)(name)
+        self.steps[first]["at"] = ["step", self.chance.randint(3, 12)]
+        return self.reconcile(name) if self.maybe(0.3) else None
+
+    def steer(self, name):
+        self.add(self.chance.choice(["promote", "abort"]), name)
+
+    def rest(self, name):
+        self.add("pause", name)
+        self.pick({self.act: 2, self.trouble: 1, self.sweep: 1})(name)
+        self.add("resume", name)
+
     def sweep(self, _):
         self.add("sweep")
 
@@ -158,6 +182,7 @@ class _Author:
         source = self.pick({"spec": 4, "register": 3, "hand": 2})
         opened = {"open": True} if name == "site" and self.maybe(0.3) else {}
         opened |= {"listeners": [80, 443]} if name == "site" and self.maybe(0.3) else {}
+        opened |= {"on_failure": self.chance.choice(["retry", "rollback"])} if self.shifts else {}
         self.apply(name, opened | ({"targets": _LISTED[:1]} if source == "spec" else {}))
         if source == "register":
             self.register(name)
@@ -167,7 +192,7 @@ class _Author:
         return None
 
     def apply(self, name, changes):
-        self.undoings[name] = {setting: self.settings[name][setting] for setting in changes}
+        self.undoings[name] = {setting: self.settings[name].get(setting) for setting in changes}
         self.settings[name] |= changes
         self.deployed.add(name)
         self.add("apply", name, **({"set": changes} if changes else {}))

@@ -114,6 +114,8 @@ class Player:
                 self._request(step)
             elif do == "wait":
                 self.sandbox.clock.advance(step["seconds"])
+            elif do == "spoil":
+                self.sandbox.faults.errors[step["what"]] = 0.2
             elif do in ("sicken", "heal"):
                 unhealthy = self.sandbox.faults.unhealthy
                 (unhealthy.add if do == "sicken" else unhealthy.discard)(step["what"])

@@ -26,8 +26,8 @@ class Trial:
         return f"{self.headline}\n{as_test(self.steps, self.weather)}"
 
 
-def try_seed(sandbox, seed, calm=False, trace=None):
-    steps, weather, began = generate(seed), None if calm else seed, time.process_time()
+def try_seed(sandbox, seed, calm=False, trace=None, shifts=False):
+    steps, weather, began = generate(seed, shifts), None if calm else seed, time.process_time()
     result = play(sandbox, steps, weather, trace)
     return Trial(seed, weather, steps[: result.played], result, time.process_time() - began)
 

@@ -36,11 +36,14 @@ _JWT = {"jwt": {"issuer": "ours", "jwks_endpoint": "https://id.example.net/keys"
 _SUBNETS = ["private-a", "private-b"]
 # Each poll of a wait that is bound to fail costs CPU.
 _TIMEOUTS = {"healthy": 45, "retire": 120}
+# For a deployment that has the setting `on_failure`.
+_SHIFT = {"steps": [20], "bake": 60, "max_error_rate": "1%", "patience": 240}
 
 
 def build(name, settings):
     parts = {"site": _site, "guest": _guest, "data": _data}[name](settings)
-    return {"version": 1, "name": name, "timeouts": _TIMEOUTS, **parts}
+    shifts = {"shift": _SHIFT, "on_failure": settings["on_failure"]} if settings.get("on_failure") else {}
+    return {"version": 1, "name": name, "timeouts": _TIMEOUTS, **shifts, **parts}
 
 
 def uses_green(settings):

@@ -3,11 +3,14 @@
 import json
 
 REQUESTS = ("apply", "rollback", "reconcile", "register", "deregister", "pause", "resume", "destroy", "sweep")
+REQUESTS += ("promote", "abort")
 EVENT_TYPES = {
     "apply": "Deploy Requested",
     "destroy": "Destroy Requested",
     "register": "Register Requested",
     "deregister": "Deregister Requested",
+    "promote": "Promote Requested",
+    "abort": "Abort Requested",
 }
 
 

@@ -9,12 +9,19 @@ from tests.simulation.steps import as_test, count_requests
 
 
 @pytest.mark.parametrize(
-    "seed", [37, 83, *(pytest.param(n, marks=pytest.mark.slow) for n in range(100, 150))]
+    "seed", [37, 83, *(pytest.param(n, marks=pytest.mark.slow) for n in range(100, 140))]
 )
 def test_a_random_history_breaks_no_promise(sandbox, seed):
     trial = try_seed(sandbox, seed)
     assert not trial.result.violations, trial.report
     assert trial.result.counts["writes"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(10))
+def test_a_random_history_with_shifts_breaks_no_promise(sandbox, seed):
+    trial = try_seed(sandbox, seed, shifts=True)
+    assert not trial.result.violations, trial.report
 
 
 def test_a_seed_gives_one_history_with_enough_requests():

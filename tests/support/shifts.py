@@ -3,6 +3,9 @@
 import copy
 import threading
 
+from pathlib import Path
+from ruamel.yaml import YAML
+from trimtab.sandbox.clients import MINUTE, Clients
 from tests.support.proxy import PLUMBING
 from tests.support.traffic import typed_spec
 
@@ -17,6 +20,18 @@ def shifting(kind="application", port=8080, shift=(), **fields):
     else:
         main["target_groups"]["web"]["port"] = port
     return copy.deepcopy(spec)
+
+
+def canary(port=8080):
+    spec = YAML(typ="safe").load(Path(__file__).parents[1] / "resources" / "files" / "canary.yaml")
+    spec["load_balancers"]["front"]["target_groups"]["app"]["port"] = port
+    return spec
+
+
+def first_figures_at(sandbox, began):
+    """When CloudWatch first had any figure of the new side, which is before it could have had enough."""
+    clients, first = sandbox.account.memory(Clients), int(began // MINUTE * MINUTE)
+    return min(clients.published_at(sandbox.account, start) for start in (first, first + MINUTE))
 
 
 def at_bake(trimtab, action, nth=1):

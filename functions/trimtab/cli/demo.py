@@ -21,11 +21,14 @@ from trimtab.model.durations import format_duration
 from trimtab.model.installation import CLIENT_SOURCE, CLOUDTRAIL_EVENT
 
 if TYPE_CHECKING:
+    from trimtab.sandbox.functions import HandlerCall
     from trimtab.sandbox.server import Sandbox
+
+_BAD_PORT = 9090
 
 
 def demo() -> None:
-    """Watch a deploy, a repair and a sweep in a sandbox. Needs no account."""
+    """Watch a deploy, a repair, a bad release and a sweep in a sandbox. Needs no account."""
     terminal, started = Terminal(), time.monotonic()
     terminal.say(("Trimtab, on a local stand-in for AWS.", "bold"))
     terminal.say("The state machines and handlers are the real ones. Waits pass 60 times as fast.")
@@ -34,7 +37,9 @@ def demo() -> None:
             from trimtab.sandbox.server import Sandbox
         with Sandbox() as sandbox:
             tour = _Tour(terminal, sandbox)
-            tour.repair(tour.deploy())
+            balancer = tour.deploy()
+            tour.repair(balancer)
+            tour.release_badly(balancer)
             tour.interrupt_destroy()
             tour.sweep()
     except (KeyboardInterrupt, Unsuccessful) as error:
@@ -94,8 +99,38 @@ class _Tour:
             self._connection.wait(execution, progress).result()
         self._read_back(f"listeners on {list(self._listeners(balancer))}", 443 in self._listeners(balancer))
 
+    def release_badly(self, balancer: str) -> None:
+        from trimtab.spec.reader import read_bytes, to_event
+
+        opening = f"A release on port {_BAD_PORT} passes its health check, and fails a fifth of its requests.\n"
+        self._chapter("3. Bad release", opening)
+        self._sandbox.faults.errors[_BAD_PORT], shares = 0.2, [self._new_share(balancer)]
+        spec = read_bytes(self._text.replace("port: 8080", f"port: {_BAD_PORT}").encode(), "demo.yaml")
+
+        def note_share(call: HandlerCall) -> None:
+            if (call.phase, call.operation) == ("after", "ModifyListener"):
+                shares.append(self._new_share(balancer))
+
+        self._sandbox.hooks.append(note_share)
+        execution = self._connection.start("reconcile", {"spec": to_event(spec)})
+        with Progress(self._terminal) as progress:
+            self._connection.wait(execution, progress)
+        self._sandbox.wait_idle()
+        self._sandbox.hooks.remove(note_share)
+        self._read_back(f"its share went {', '.join(f'{one}%' for one in shares)}", shares == [0, 5, 0])
+        ports = [one["Port"] for one in self._aws.elbv2.describe_target_groups()["TargetGroups"]]
+        self._read_back(f"after the rollback, groups on {ports}", _BAD_PORT not in ports)
+
+    def _new_share(self, balancer: str) -> int:
+        elbv2 = self._aws.elbv2
+        ports = {one["TargetGroupArn"]: one["Port"] for one in elbv2.describe_target_groups()["TargetGroups"]}
+        (listener,) = elbv2.describe_listeners(ListenerArns=[self._listeners(balancer)[443]])["Listeners"]
+        groups = listener["DefaultActions"][0]["ForwardConfig"]["TargetGroups"]
+        weights = {ports[one["TargetGroupArn"]]: one["Weight"] for one in groups}
+        return round(100 * weights.get(_BAD_PORT, 0) / sum(weights.values()))
+
     def interrupt_destroy(self) -> None:
-        self._chapter("3. Interrupt", "A destroy starts, and someone stops it halfway.\n")
+        self._chapter("4. Interrupt", "A destroy starts, and someone stops it halfway.\n")
         # At real speed, or the run would be over before it could be stopped.
         self._sandbox.clock.hold()
         execution = self._connection.start("reconcile", {"action": "destroy", "name": self._spec.name})
@@ -115,7 +150,7 @@ class _Tour:
     def sweep(self) -> None:
         grace = self._sandbox.settings.grace
         self._chapter(
-            "4. Sweep", "The janitor's schedule fires. It marks the orphans, and deletes nothing yet.\n"
+            "5. Sweep", "The janitor's schedule fires. It marks the orphans, and deletes nothing yet.\n"
         )
         before = self._leftovers()
         show_sweep(self._terminal, self._run_janitor())

@@ -1,5 +1,7 @@
 version: 1
 name: shop
+on_failure: rollback
+shift: {steps: [5, 25, 50], max_error_rate: 1%}
 
 load_balancers:
   front:

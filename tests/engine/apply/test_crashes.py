@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 import threading
+from tests.support.shifts import BAD_PORT, shifting
 from dataclasses import dataclass
 
 import pytest
@@ -22,6 +23,7 @@ class Scenario:
     before: dict | None  # the spec in force
     after: dict | None  # None is a destroy
     settings: dict | None = None  # of the installation, besides the sandbox's
+    fails: bool = False  # its new side does
 
     @property
     def request(self):
@@ -123,6 +125,10 @@ def _scenarios():
         "automatic names, with no wait for DNS",
         Scenario(None, hurried, {"auto_dns_domain": "auto.example.com"}),
     )
+    one_step = {"steps": [5], "max_error_rate": "1%"}
+    for name, change in (("a group", {"port": 7070}), ("a name", {"scheme": "internet-facing"})):
+        yield f"shift {name}", Scenario(shifting(), shifting(shift=one_step, **change))
+    yield "shift and go back", Scenario(shifting(), shifting(port=BAD_PORT, shift=one_step), fails=True)
     for kind in TYPES:
         yield f"create {kind}", Scenario(None, typed_spec(kind))
         yield f"update {kind}", Scenario(typed_spec(kind), updated(kind))
@@ -164,6 +170,7 @@ def prepare(sandbox, scenario):
     if scenario.settings:
         sandbox.install(sandbox.settings.model_copy(update=scenario.settings))
     trimtab = Driver(sandbox, None)
+    sandbox.faults.errors[BAD_PORT] = 0.2 * scenario.fails
     if scenario.before:
         run(trimtab, {"spec": scenario.before}).ok()
     return trimtab
@@ -217,7 +224,7 @@ def undisturbed(sandbox, scenario):
     """The number of writes, and what AWS holds afterwards."""
     trimtab = prepare(sandbox, scenario)
     counter = Killer(sandbox)
-    run(trimtab, scenario.request).ok()
+    assert run(trimtab, scenario.request).status == ("FAILED" if scenario.fails else "SUCCEEDED")
     return counter.writes, shape(trimtab)
 
 
@@ -232,6 +239,10 @@ def crash_and_rerun(sandbox, scenario, phase, nth, expected):
     where = f"write {nth}, {killer.where}"
     assert first.status == "FAILED", where
     rerun = run(trimtab, scenario.request)
+    if scenario.fails:
+        assert "at 5%" in rerun.cause, where
+        assert shape(trimtab) == expected, where
+        return True
     assert rerun.status == "SUCCEEDED", f"{where}: {rerun.cause}"
     assert rerun.output["outcome"] in ("converged", "destroyed"), where
     assert shape(trimtab) == expected, where
@@ -241,7 +252,7 @@ def crash_and_rerun(sandbox, scenario, phase, nth, expected):
 
 @pytest.mark.parametrize(
     ("name", "phase"),
-    [*zip(random.Random(4).sample(sorted(SCENARIOS), 4), ["before", "after"] * 2, strict=True)],
+    [*zip(random.Random(4).sample(sorted(one for one in SCENARIOS if "shift" not in one), 4), ["before", "after"] * 2, strict=True)],
 )
 def test_a_rerun_converges_after_a_sample_of_crashes(sandbox, name, phase):
     writes, expected = undisturbed(sandbox, SCENARIOS[name])

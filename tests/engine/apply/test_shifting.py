@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.support.driver import at_step
 from tests.support.proxy import ALWAYS, Fault
-from tests.support.shifts import BAD_PORT, Trace, at_bake, forwarded, resolved, shifting
+from tests.support.shifts import BAD_PORT, Trace, at_bake, canary, first_figures_at, forwarded, resolved, shifting
 from tests.support.traffic import Probe
 from trimtab.sandbox.clients import MINUTE, Clients
 from trimtab.sandbox.controls import Delays
@@ -19,12 +19,6 @@ OLD, NEW = {8080: 100}, {9090: 100}
 STEPS = [OLD, {8080: 95, 9090: 5}, {8080: 50, 9090: 50}, NEW]
 THERE_AND_BACK = [*STEPS[:2], OLD]
 PUBLIC = {"scheme": "internet-facing", "subnets": ["public-a", "public-b"]}
-
-
-def canary(port=8080):
-    spec = YAML(typ="safe").load(Path(__file__).parents[2] / "resources" / "files" / "canary.yaml")
-    spec["load_balancers"]["front"]["target_groups"]["app"]["port"] = port
-    return spec
 
 
 def ports(trimtab):
@@ -62,19 +56,13 @@ def test_a_side_that_fails_requests_gets_only_the_first_share_and_is_rolled_back
     assert "requests failed" in cause
     assert "revision 3 has the spec of revision 1" in cause
     assert trace.values == THERE_AND_BACK
-    assert trace.times[2] - shown_at(rough, trace.times[1]) <= 120
+    assert trace.times[2] - first_figures_at(rough, trace.times[1]) <= 120
     assert ports(trimtab) == [8080]
     history = trimtab.store.history.revisions("checkout")
     assert [(one["cause"], one["outcome"]) for one in history[1:]] == [
         ("deploy", "failed"),
         ("revert", "converged"),
     ]
-
-
-def shown_at(sandbox, began):
-    """When CloudWatch first had any figure of the new side, which is before it could have had enough."""
-    clients, first = sandbox.account.memory(Clients), int(began // MINUTE * MINUTE)
-    return min(clients.published_at(sandbox.account, start) for start in (first, first + MINUTE))
 
 
 @slow

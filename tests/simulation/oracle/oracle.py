@@ -102,8 +102,9 @@ class Oracle:
         for name, record in before.records.items():
             if name not in after.records:
                 self._cached = {key: until for key, until in self._cached.items() if key[0] != name}
-            elif after.records[name].answer != record.answer:
-                self._cached[name, record.answer] = now + _ALIAS_TTL
+            else:
+                left = set(record.answers) - set(after.records[name].answers)
+                self._cached |= {(name, answer): now + _ALIAS_TTL for answer in left}
         left = {(group.owner, group.key) for group in after.groups.values()}
         for owner, key in {(group.owner, group.key) for group in before.groups.values()} - left:
             if any(key not in wish.groups for wish in self.wishes[owner].since(marks[owner])):

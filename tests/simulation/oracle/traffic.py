@@ -17,7 +17,7 @@ class _Reach:
 
 def outages(write):
     before, after = write.before, write.after
-    ways = [(name, before.balancer_at(name), after.balancer_at(name)) for name in before.records]
+    ways = [(name, *way) for name in before.records for way in _ways(before, after, name)]
     ways += [(name, before.balancers.get(host), after.balancers.get(host)) for name, host in write.cached]
     for (name, old, new), port, path in product(ways, PORTS, PATHS):
         owner = name in before.records and before.records[name].owner
@@ -40,6 +40,12 @@ def outages(write):
             yield "client shut out", f"{name}:{port} no longer admits {sorted(shut_out)}"
         elif ports := _shut_off(write, owner, new, now.groups):
             yield "targets shut off", f"{name}:{port}{path} is no longer admitted to port {ports}"
+
+
+def _ways(before, after, name):
+    """Each load balancer that the name leads to now, with itself if it did before, or else with the oldest."""
+    olds = {one.host: one for one in before.balancers_at(name) if one}
+    return [(olds.get(new and new.host, before.balancer_at(name)), new) for new in after.balancers_at(name)]
 
 
 def _shut_off(write, owner, balancer, groups):

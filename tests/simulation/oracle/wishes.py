@@ -75,6 +75,13 @@ class Wishes:
 
     def refresh(self):
         self.rows = self._read_rows()
+        for row in self.rows:  # nobody sends these
+            if row["cause"] == "revert" and row["number"] not in self._accepted:
+                self._accepted[row["number"]] = {"action": "revert", "spec": self._last_good(row["number"])}
+
+    def _last_good(self, before):
+        good = max(row["number"] for row in self.rows if row["outcome"] == "converged" and row["number"] < before)
+        return self.since(good)[0].spec
 
     def admit(self, request, rows_before):
         """Returns the revision that history has gained for a request, if any."""
@@ -95,7 +102,7 @@ class Wishes:
         """Oldest first, less those whose plan was refused."""
         outcomes = {row["number"]: row["outcome"] for row in self.rows}
         wishes = [Wish()]
-        for revision, request in self._accepted.items():
+        for revision, request in sorted(self._accepted.items()):
             if outcomes.get(revision) != "refused":
                 wish = _after(wishes[-1], revision, request)
                 wishes.append(self._less_lapsed(wish, outcomes.get(revision) in ("converged", "destroyed")))

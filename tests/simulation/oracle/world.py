@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from ipaddress import ip_address, ip_network
 from urllib.parse import parse_qs
@@ -85,8 +85,12 @@ class Firewall:
 @dataclass(frozen=True)
 class Record:
     owner: str | None
-    answer: str
-    content: dict
+    answers: tuple  # several while a shift weighs them, the oldest side first
+    content: dict  # of the first
+
+    @property
+    def answer(self):
+        return self.answers[0]
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,10 @@ class World:
 
     def balancer_at(self, name):
         return self.balancers.get(self.records[name].answer) if name in self.records else None
+
+    def balancers_at(self, name):
+        answers = self.records[name].answers if name in self.records else [None]
+        return [self.balancers.get(answer) for answer in answers]
 
     def clients(self, guarded, port):
         """Those whom the security groups of a load balancer or database let in."""
@@ -233,11 +241,12 @@ def _records(contents):
         if "._trimtab." in content["Name"]:
             marker = parse_qs(content["ResourceRecords"][0]["Value"].replace('" "', "").strip('"'))
             owners[marker["name"][0]] = marker["deployment"][0]
-    for content in contents:
+    for content in sorted(contents, key=lambda one: one.get("SetIdentifier", "").replace("new", "~")):
         if content["Type"] in ("A", "CNAME"):
             name, alias = _bare(content["Name"]), content.get("AliasTarget")
             answer = alias["DNSName"] if alias else content["ResourceRecords"][0]["Value"]
-            records[name] = Record(owners.get(name), _bare(answer), copy.deepcopy(content))
+            so_far = records.get(name) or Record(owners.get(name), (), copy.deepcopy(content))
+            records[name] = replace(so_far, answers=(*so_far.answers, _bare(answer)))
     return records
 
 
