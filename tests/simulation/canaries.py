@@ -36,7 +36,9 @@ def _release(errors, seed):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation.canaries", description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--errors", type=float, default=0, help="the share of the new side's requests that fail")
+    parser.add_argument(
+        "--errors", type=float, default=0, help="the share of the new side's requests that fail"
+    )
     options = parser.parse_args()
     with multiprocessing.get_context("fork").Pool(2) as pool:
         runs = pool.map(partial(_release, options.errors), range(options.runs), chunksize=1)

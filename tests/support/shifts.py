@@ -2,12 +2,13 @@
 
 import copy
 import threading
-
 from pathlib import Path
+
 from ruamel.yaml import YAML
-from trimtab.sandbox.clients import MINUTE, Clients
+
 from tests.support.proxy import PLUMBING
 from tests.support.traffic import typed_spec
+from trimtab.sandbox.clients import MINUTE, Clients
 
 BAD_PORT = 9090
 

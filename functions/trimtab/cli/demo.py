@@ -102,7 +102,9 @@ class _Tour:
     def release_badly(self, balancer: str) -> None:
         from trimtab.spec.reader import read_bytes, to_event
 
-        opening = f"A release on port {_BAD_PORT} passes its health check, and fails a fifth of its requests.\n"
+        opening = (
+            f"A release on port {_BAD_PORT} passes its health check, and fails a fifth of its requests.\n"
+        )
         self._chapter("3. Bad release", opening)
         self._sandbox.faults.errors[_BAD_PORT], shares = 0.2, [self._new_share(balancer)]
         spec = read_bytes(self._text.replace("port: 8080", f"port: {_BAD_PORT}").encode(), "demo.yaml")

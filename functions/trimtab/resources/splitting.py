@@ -33,6 +33,10 @@ class Splitter:
         """For each wanted route that could go back to it, what AWS does with its traffic now."""
         raise NotImplementedError
 
+    def obstacles(self, work: "Work") -> list[str]:
+        """Why traffic that it moves can be neither divided nor taken back."""
+        return []
+
     def shares(self, routing: Routing) -> dict[str, Fraction]:
         """By the id or host name of each destination that gets any."""
         raise NotImplementedError
@@ -44,7 +48,7 @@ class Splitter:
     def blend(self, before: Routing, after: Routing, percent: int, stickiness: int) -> Routing:
         raise NotImplementedError
 
-    def standby(self, staging: Node, destination: str, number: int) -> Node:
+    def standby(self, staging: Node, destination: str, number: int, others: Collection[Node]) -> Node:
         """Like a staging node, but it keeps an old destination checked and ready."""
         raise NotImplementedError
 

@@ -4,7 +4,6 @@ import itertools
 import random
 import re
 import threading
-from tests.support.shifts import BAD_PORT, shifting
 from dataclasses import dataclass
 
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from tests.resources.balancing.guards import OIDC
 from tests.support.crash_points import EVERY, crash_points
 from tests.support.driver import Driver
+from tests.support.shifts import BAD_PORT, shifting
 from tests.support.traffic import TYPES, typed_spec
 from trimtab.sandbox.functions import Crash
 
@@ -252,7 +252,13 @@ def crash_and_rerun(sandbox, scenario, phase, nth, expected):
 
 @pytest.mark.parametrize(
     ("name", "phase"),
-    [*zip(random.Random(4).sample(sorted(one for one in SCENARIOS if "shift" not in one), 4), ["before", "after"] * 2, strict=True)],
+    [
+        *zip(
+            random.Random(4).sample(sorted(one for one in SCENARIOS if "shift" not in one), 4),
+            ["before", "after"] * 2,
+            strict=True,
+        )
+    ],
 )
 def test_a_rerun_converges_after_a_sample_of_crashes(sandbox, name, phase):
     writes, expected = undisturbed(sandbox, SCENARIOS[name])

@@ -1,16 +1,22 @@
 """Traffic moves in steps, and goes back by itself. Each test follows what AWS holds after every write."""
 
 from functools import partial
-from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
 from tests.support.driver import at_step
 from tests.support.proxy import ALWAYS, Fault
-from tests.support.shifts import BAD_PORT, Trace, at_bake, canary, first_figures_at, forwarded, resolved, shifting
+from tests.support.shifts import (
+    BAD_PORT,
+    Trace,
+    at_bake,
+    canary,
+    first_figures_at,
+    forwarded,
+    resolved,
+    shifting,
+)
 from tests.support.traffic import Probe
-from trimtab.sandbox.clients import MINUTE, Clients
 from trimtab.sandbox.controls import Delays
 
 slow = pytest.mark.slow

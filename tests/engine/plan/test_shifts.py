@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from tests.engine.plan.worlds import World
+from tests.engine.plan.worlds import World, goal
 from tests.support.shifts import shifting
 from trimtab.model.ledger import Ledger
 
-LISTENER = "lb/main/listener/80"
+LISTENER, GROUP = "lb/main/listener/80", "lb/main/group/web"
 
 
 def changed(spec, group=(), listener=()):
@@ -96,3 +96,26 @@ def test_others_targets_in_an_external_group_are_not_warned_of():
         world = World.of(spec)
         world.held("lb/main/group/web/targets").props["Targets"] = [{"Id": "i-1", "Port": 8080}]
         assert len(world.plan(spec).value.ledger.warnings) == warnings
+
+
+def ruled(forward, **conditions):
+    spec = changed(shifting(), listener={"rules": [{"priority": 10, "forward": forward, **conditions}]})
+    groups = {name: {"port": 1, "targets": ["app-2"]} for name in ("admin", "www")}
+    spec["load_balancers"]["main"]["target_groups"] |= groups
+    return spec
+
+
+def test_no_request_goes_to_a_group_that_neither_had_it_nor_is_to_have_it():
+    before = ruled("admin", paths=["/admin"])
+    assert "apply one, then the other" in planned(ruled("www", paths=["/admin", "/www"]), before).refusal
+    (rule,) = planned(ruled("www", paths=["/www"]), before).entry(f"{LISTENER}/rules").node.props["Rules"]
+    assert "admin" not in str(rule["Actions"])
+
+
+def test_what_a_deploy_adopts_is_no_part_of_the_side_that_goes():
+    world, spec = World.of(shifting()), changed(shifting(), {"name": "handmade"})
+    built = world.plan(spec).value.ledger.shift.side
+    theirs = World.of(spec)
+    world.found[theirs.identity(GROUP)] = theirs.held(GROUP)
+    assert theirs.identity(GROUP) in built
+    assert theirs.identity(GROUP) not in world.plan(goal(spec, adopt=[GROUP])).value.ledger.shift.side

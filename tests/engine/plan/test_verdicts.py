@@ -49,6 +49,7 @@ def test_doubt_is_waited_out_and_is_never_a_pass(evidence, said):
     [
         ({"requests": 50, "errors": 10}, "10 of 50 requests failed (20.0%), and the limit is 1%"),
         ({"requests": 10**6, "others": [Reading(1, "", 100, 20)]}, "20 of 100"),
+        ({"requests": 10**6, "others": [Reading(1, "", 20, 20)]}, "20 of 20"),
         ({"others": [Reading(errors=100)]}, "the new side: 100 of 500"),
         ({"alarm": "ALARM"}, "the alarm orders is firing"),
         ({"latency": 0.8}, "p99 latency is 0.8s"),

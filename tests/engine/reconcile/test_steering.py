@@ -3,7 +3,9 @@
 import pytest
 
 from tests.support.driver import at_step
+from tests.support.proxy import ALWAYS, Fault
 from tests.support.shifts import Trace, at_bake, forwarded, shifting
+from trimtab.sandbox.controls import Delays
 from trimtab.sandbox.functions import Crash
 
 slow = pytest.mark.slow
@@ -143,3 +145,78 @@ def test_a_rollback_or_a_destroy_does_not_wait_for_steps(trimtab, sandbox, reque
     assert ended.ok()["outcome"] in ("converged", "destroyed")
     assert "Bake" not in trimtab.states(ended.arn)
     assert [group["Port"] for group in trimtab.target_groups()] == [8080] * (request_["action"] == "rollback")
+
+
+@slow
+def test_a_rule_that_comes_in_the_middle_goes_back_to_the_old_side_too(trimtab, sandbox):
+    paused_at_half(trimtab)
+    sandbox.faults.errors[9090] = 0.2
+    spec = shifting(port=9090, shift={"max_error_rate": "1%"})
+    spec["load_balancers"]["main"]["listeners"][0]["rules"].append({"paths": ["/b"], "forward": "web"})
+    resume_with(trimtab, {"spec": spec}).failed()
+    assert forwarded(trimtab) == forwarded(trimtab, "/a") == forwarded(trimtab, "/b") == OLD
+
+
+@slow
+def test_a_second_delivery_of_a_deploy_does_not_try_a_failed_shift_again(trimtab, sandbox):
+    trimtab.apply(shifting())
+    sandbox.faults.errors[9090], trace = 0.2, Trace(trimtab)
+    event = {"source": "trimtab.client", "detail-type": "Deploy Requested", "id": "once"}
+    event |= {
+        "time": round(sandbox.clock()),
+        "detail": {"spec": shifting(port=9090, shift={"max_error_rate": "1%"})},
+    }
+    for _ in range(2):
+        assert "requests failed" in trimtab.run(event).failed()
+    assert trace.values == [*STEPS[:2], OLD]
+
+
+@slow
+def test_an_abort_whose_step_is_repeated_still_ends_as_aborted(trimtab, sandbox):
+    def twice(function, event, proceed):
+        return proceed() and proceed() if event["step"] == "WaitForHealthy" else proceed()
+
+    trimtab.apply(shifting())
+    at_step(trimtab, "WaitForHealthy", lambda _: trimtab.run({"action": "abort", "name": "app"}))
+    sandbox.wrappers.append(twice)
+    assert "it was aborted" in trimtab.run({"spec": shifting(port=9090)}).failed()
+
+
+@slow
+def test_the_new_side_is_judged_and_sent_back_during_an_unrelated_wait(trimtab, sandbox):
+    trace = paused_at_half(trimtab)
+    sandbox.faults.errors[9090] = 0.2
+    sandbox.faults.unhealthy.add(81)
+    spec = shifting(port=9090, shift={"max_error_rate": "1%"}) | {"timeouts": {"healthy": "5m"}}
+    main = spec["load_balancers"]["main"]
+    main["target_groups"]["sick"] = {"port": 81, "targets": ["app-2"]}
+    main["listeners"].append({"port": 1081, "protocol": "HTTP", "forward": "sick"})
+    resume_with(trimtab, {"spec": spec}).failed()
+    assert trace.values == [*STEPS[:3], OLD]
+    assert trace.times[3] - trace.times[2] < 200
+
+
+@slow
+def test_alarms_that_cannot_be_read_do_not_keep_traffic_from_going_back(trimtab):
+    trace = paused_at_half(trimtab)
+    trimtab.proxy.faults.append(Fault("deny", action="DescribeAlarms", times=ALWAYS))
+    spec = shifting(port=9090, shift={"alarms": ["checkout-orders"], "patience": 60})
+    assert "cannot read the alarms" in resume_with(trimtab, {"spec": spec}).failed()
+    assert trace.values == [*STEPS[:3], OLD]
+
+
+@slow
+def test_each_step_has_its_own_dns_deadline_and_an_abort_after_the_last_is_refused(trimtab, sandbox):
+    trimtab.apply(shifting())
+    sandbox.delays, answers = Delays(dns_sync=40), []
+
+    def abort_once_passed(function, event, proceed):
+        shift = trimtab.head("app").ledger().shift
+        if event["step"] == "Bake" and shift.has_passed:
+            answers.append(trimtab.run({"action": "abort", "name": "app"}).failed("BadInput"))
+        return proceed()
+
+    sandbox.wrappers.append(abort_once_passed)
+    spec = shifting(scheme="internet-facing") | {"timeouts": {"dns": 60}}
+    assert trimtab.apply(spec)["outcome"] == "converged"
+    assert "trimtab rollback app" in answers[0]

@@ -43,7 +43,7 @@ def outages(write):
 
 
 def _ways(before, after, name):
-    """Each load balancer that the name leads to now, with itself if it did before, or else with the oldest."""
+    """Each load balancer that the name leads to now, with itself if it did before, or else the oldest."""
     olds = {one.host: one for one in before.balancers_at(name) if one}
     return [(olds.get(new and new.host, before.balancer_at(name)), new) for new in after.balancers_at(name)]
 

@@ -80,7 +80,9 @@ class Wishes:
                 self._accepted[row["number"]] = {"action": "revert", "spec": self._last_good(row["number"])}
 
     def _last_good(self, before):
-        good = max(row["number"] for row in self.rows if row["outcome"] == "converged" and row["number"] < before)
+        good = max(
+            row["number"] for row in self.rows if row["outcome"] == "converged" and row["number"] < before
+        )
         return self.since(good)[0].spec
 
     def admit(self, request, rows_before):

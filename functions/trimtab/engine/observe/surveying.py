@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from trimtab.engine.context import Context
 from trimtab.engine.followers import pointers_at
@@ -29,12 +29,8 @@ def survey(graph: Goal, ledger: Ledger, context: Context) -> Survey:
     """Changes nothing. A failed read raises."""
     seen = _leftovers(graph, ledger.copy(), context) if graph.tombstone else Survey(KINDS)
     board = fresh_board(graph, replace(ledger, shift=standing_failure(graph, ledger.shift, KINDS)), seen)
-    if graph.shift and graph.is_rollout:
-        seen = replace(
-            seen, alarms=alarm_states(context.aws.in_region(graph.shift.region), graph.shift.alarms)
-        )
     scope = context.scope(graph.owner, board.ledger.zones)
-    seen = replace(seen, found=_find_all(board, scope))
+    seen = replace(seen, found=_find_all(board, scope), alarms=_alarms(graph, scope))
     works, surplus = pair(board, seen)
     judge(scope, [*works.values(), *surplus])
     going = [
@@ -42,6 +38,16 @@ def survey(graph: Goal, ledger: Ledger, context: Context) -> Survey:
     ]
     pointers = pointers_at(context, graph.owner.deployment) if going else []
     return replace(seen, pointers=pointers, obstacles={w.node.identity: guard(scope, w) for w in going})
+
+
+def _alarms(graph: Goal, scope: Scope) -> dict[str, str] | str:
+    """The one read whose failure does not raise, as that would keep traffic from going back."""
+    if not (graph.shift and graph.is_rollout):
+        return {}
+    try:
+        return alarm_states(scope.aws.in_region(graph.shift.region), graph.shift.alarms)
+    except (ClientError, BotoCoreError) as error:
+        return explain(error)
 
 
 def _find_all(board: Board, scope: Scope) -> dict[str, Found]:

@@ -84,7 +84,8 @@ def _stand_by(goal: Goal, splitter: Splitter, move: Move, after: Routing, made: 
         return []
     olds = splitter.shares(move.home)
     for old in olds:
-        made.setdefault(old, splitter.standby(staging, old, len(made) + 1))
+        others = [*goal.nodes.values(), *goal.staging.values(), *made.values()]
+        made.setdefault(old, splitter.standby(staging, old, len(made) + 1, others))
     return [made[old].key for old in olds]
 
 

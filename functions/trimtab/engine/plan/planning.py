@@ -34,12 +34,11 @@ def plan(graph: Goal, ledger: Ledger, survey: Survey, now: float) -> Plan:
         return direct.plan
     shifting = Shifting(graph.shift, direct.board, direct.works, direct.surplus, ledger.shift)
     shift, result = shifting.shift(now), direct.plan
-    if shift:
-        stops = [*direct.plan.refusals, *shifting.refusals(shift, survey.alarms)]
+    stops = [*direct.plan.refusals, *shifting.refusals(shift, survey.alarms)]
+    if shift or stops:
         # A try that is refused must not lift the failure of the last, or a resync would make the next.
-        failure = (
-            standing_failure(replace(graph, on_request=False), ledger.shift, survey.kinds) if stops else None
-        )
+        unasked = replace(graph, on_request=False)
+        failure = standing_failure(unasked, ledger.shift, survey.kinds) if stops else None
         result = draft(failure or shift, stops).plan
     for warning in shifting.warnings(shift):
         result.ledger.warn(warning)

@@ -59,9 +59,10 @@ def _is_time_to_judge(board: Board, failed: set[str], done: set[str]) -> bool:
     if not shift or shift.state in (State.PROMOTED, State.RETURNED):
         return False
     entries = {node.key: board.entry(node) for node in movers(board)}
-    if shift.has_failed:
+    if shift.has_failed or shift.has_passed:
         return entries.keys() <= done
-    is_untouched = shift.is_starting and all(one.pending and one.standing for one in entries.values())
+    is_at_home = shift.is_starting and all(move.start == move.home for move in shift.moves)
+    is_untouched = is_at_home and all(one.pending and one.standing for one in entries.values())
     return not is_untouched and entries.keys() <= done | failed
 
 
@@ -91,8 +92,13 @@ def is_held_back(board: Board, entry: Entry) -> bool:
 
 def next_stage(board: Board, wait_for_dns: bool = True) -> Stage | None:
     """A name that is not waited for stays unsettled, so whatever is retired later waits for it then."""
-    stages = due(board)
-    if not (wait_for_dns or board.surplus() or board.ledger.shift):
+    stages, shift = due(board), board.ledger.shift
+    if shift and shift.state is State.RETURNING:  # nothing else holds up the way back
+        returning = shift.identities
+        stages = {
+            s: nodes for s, nodes in stages.items() if any(n.identity in returning for n in nodes)
+        } or stages
+    if not (wait_for_dns or board.surplus() or shift):
         needed = {need for node in board.nodes.values() if board.entry(node).pending for need in node.needs}
         syncing = stages.get(Stage.WAIT_FOR_DNS_SYNC, [])
         # Until it settles, a name that moves holds what it has left, which may be another deployment's.

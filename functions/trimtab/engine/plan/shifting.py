@@ -61,11 +61,16 @@ class Shifting:
             shift = Shift(digest(now, spec)[:16], spec, moves, before.side if before else [], share)
         return replace(shift, side=sorted({*shift.side, *self._built_for(shift)}))
 
-    def refusals(self, shift: Shift, alarms: Mapping[str, str]) -> Iterator[str]:
-        if not shift.is_starting:
+    def refusals(self, shift: Shift | None, alarms: Mapping[str, str] | str) -> Iterator[str]:
+        for key, work in self.works.items():
+            if (splitter := self.board.kind(work.node).splitter) and self._is_readable(work):
+                yield from (f"{key}: {why}" for why in splitter.obstacles(work))
+        if not (shift and shift.is_starting):
             return
         for name in self.policy.alarms:
-            if name not in alarms:
+            if isinstance(alarms, str):
+                yield f"shift.alarms: they cannot be read: {alarms}"
+            elif name not in alarms:
                 yield f"shift.alarms: there is no alarm {name!r} in {self.policy.region}"
             elif alarms[name] == ALARM_FIRING:
                 yield f"shift.alarms: {name!r} is firing already, so it cannot judge the new side"
@@ -109,13 +114,16 @@ class Shifting:
         is_swap = any(one.before for one in fields) and any(one.after for one in fields)
         return is_swap and self.board.goal.on_request and work.node.options.routed
 
+    def _is_readable(self, work: Work) -> bool:
+        is_ours = not self.board.is_released(work.node)
+        return bool(work.found) and is_ours and work.node.identity not in self.board.ledger.problems
+
     def _moves(self, work: Work) -> Iterator[tuple[Move, Move | None]]:
         """Each as it would begin now, and as it is underway."""
         board, node = self.board, self.board.goal.nodes[work.node.key]
         if not (splitter := board.kind(node).splitter) or board.is_released(node):
             return
-        is_readable = work.found and node.identity not in board.ledger.problems
-        origins = splitter.origins(work) if is_readable else {}
+        origins = splitter.origins(work) if self._is_readable(work) else {}
         routes, stood = (
             splitter.routes(node.props),
             splitter.routes(work.entry.standing) if work.entry.standing else {},
@@ -129,12 +137,27 @@ class Shifting:
                 continue
             if old and old.course == course:  # another try, perhaps before all its traffic is back
                 start = old.home
-            home = old.home if old else start
-            if not (start and wanted) or wanted == splitter.shares(home):
+            if not (start and wanted):
                 continue
+            old = old or self._mixing(splitter, start)
+            if wanted == splitter.shares(old.home if old else start):
+                continue
+            # AWS has stopped checking the old side of a shift that has passed.
+            home = old.home if old and self.before and not self.before.has_passed else start
             is_repair = route in stood and splitter.shares(stood[route]) == wanted
             if old or (not is_repair and self._is_live(work, splitter, start, after)):
                 yield self._move(node, splitter, route, start, home), None
+
+    def _mixing(self, splitter: Splitter, routing: Routing) -> Move | None:
+        """The move whose weights a route starts from. It must not go back to those."""
+        for move in self._known.values():
+            entry = self.board.ledger.entries.get(move.identity)
+            if not (entry and entry.standing and (its := self.board.kind(entry.node).splitter)):
+                continue
+            current = its.routes(entry.standing).get(move.route)
+            if current and its.shares(current) == splitter.shares(routing) != its.shares(move.home):
+                return move
+        return None
 
     def _move(self, node: Node, splitter: Splitter, route: str, start: Routing, home: Routing) -> Move:
         board, after = self.board, splitter.routes(node.props)[route]
@@ -169,12 +192,16 @@ class Shifting:
         side = {
             key
             for key in _gaining(board, shift)
-            if (self.works[key].predecessors or not self.works[key].entry.outputs)
+            if self._is_new(self.works[key])
             and not board.plays(nodes[key], Role.HOLDS_DATA | Role.PUBLISHES_NAME)
         }
         while parts := {key for key in nodes.keys() - side if holders(nodes[key], board.kinds) & side}:
             side |= parts
         return (nodes[key].identity for key in side)
+
+    def _is_new(self, work: Work) -> bool:
+        is_adopted = work.adopt or work.node.key in self.board.goal.intent.inherited
+        return not work.entry.outputs or (bool(work.predecessors) and not is_adopted)
 
     @cached_property
     def _present(self) -> list[Work]:

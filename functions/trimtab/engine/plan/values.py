@@ -56,7 +56,9 @@ class Survey:
     found: Mapping[str, Found] = field(default_factory=dict)
     obstacles: Mapping[str, list[Obstacle]] = field(default_factory=dict)  # to deleting what is surplus
     pointers: Sequence[Pointer] = ()
-    alarms: Mapping[str, str] = field(default_factory=dict)  # for a shift: the state of each, by name
+    alarms: Mapping[str, str] | str = field(
+        default_factory=dict
+    )  # a shift's, by name; or why they are unread
     # For a destroy: what bears the deployment's mark and is not in its ledger, and in which zones.
     strays: Mapping[str, Entry] = field(default_factory=dict)
     zones: Sequence[str] = ()

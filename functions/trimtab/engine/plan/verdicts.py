@@ -78,9 +78,11 @@ def _failures(policy: Policy, evidence: Evidence, is_over: bool) -> Iterator[str
         f"the alarm {name} is firing" for name in policy.alarms if evidence.alarms.get(name) == ALARM_FIRING
     )
     yield from (f"{key}: {one.unwell}" for key, one in evidence.readings.items() if one.unwell)
+    if evidence.total.requests < max(1, policy.min_requests):
+        return
     # Each part alone as well: a busy, sound one must not hide another.
     for label, one in [*evidence.readings.items(), ("the new side", evidence.total)]:
-        if one.requests < max(1, policy.min_requests):
+        if not one.requests:
             continue
         if policy.max_error_rate is not None and _least_likely_rate(one) > policy.max_error_rate:
             yield f"{label}: {_errors(one, policy.max_error_rate)}"

@@ -77,6 +77,8 @@ def admit(context: Context, arrival: Arrival) -> Step:
 def _seen_before(context: Context, head: Head, wanted: Revision, arrival: Arrival) -> Step:
     """A second delivery, or a retry of this step. It never gets another outcome than the first did."""
     cursor = Cursor(head.name, wanted.number, arrival.request.action, request_id=arrival.id)
+    if (shift := head.ledger().shift) and shift.has_failed:
+        cursor.cause = "reconcile"  # nobody has asked for another try
     if head.request_id == arrival.id:
         context.store.history.record(head.name, wanted, request_id=arrival.id)  # the first try may have died
         return take_lease(context, cursor)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trimtab.engine.cursor import Cursor, Step
 from trimtab.engine.observe.watching import gather
-from trimtab.engine.plan.scheduling import due, failures, movers, with_dependents
+from trimtab.engine.plan.scheduling import due, failures, movers, next_stage, with_dependents
 from trimtab.engine.plan.shifting import new_side
 from trimtab.engine.plan.verdicts import figures_of, judge, window_of
 from trimtab.engine.reconcile.onward import go_on, leave_for, wait
@@ -23,7 +23,7 @@ def bake_step(run: Run, cursor: Cursor) -> Step:
     if not (shift and policy and Stage.BAKE in due(board)):  # an earlier try of this step has moved on
         return go_on(run, cursor, None)
     held = with_dependents(board, failures(board))
-    if not shift.has_failed and any(node.key in held for node in movers(board)):
+    if any(node.key in held for node in movers(board)) and not (shift.has_failed or shift.has_passed):
         return send_back(run, cursor, shift, next(iter(board.ledger.problems.values())))
     if not shift.is_watched:
         shift = _announce(run, shift.in_place(policy, now))
@@ -39,6 +39,8 @@ def bake_step(run: Run, cursor: Cursor) -> Step:
         return send_back(run, cursor, shift, verdict.failure)
     if verdict.awaited:
         run.waiting[SHIFT] = f"{standing}; {verdict.awaited}"
+        if (other := next_stage(board)) is not Stage.BAKE:  # the two take turns
+            return leave_for(run, cursor, other)
         left = math.ceil(shift.until - now)
         return wait(run, cursor, Stage.BAKE, left if 0 < left < _LOOK_EVERY else _LOOK_EVERY)
     run.notes.append(f"{standing}; {'promoted' if run.head.promoted == shift.place else 'passed'}")
@@ -47,6 +49,15 @@ def bake_step(run: Run, cursor: Cursor) -> Step:
         _announce(run, shift)
         return wait(run, cursor, Stage.BAKE, 1)
     return _move_to(run, cursor, shift)
+
+
+def aborted(run: Run) -> Shift | None:
+    """Too late once the old side has left a route, as AWS then stops checking it."""
+    shift = run.board.ledger.shift
+    if not shift or run.head.aborted != shift.id or shift.has_failed:
+        return None
+    is_in_time = not shift.has_passed or all(run.board.entry(node).pending for node in movers(run.board))
+    return shift if is_in_time else None
 
 
 def send_back(run: Run, cursor: Cursor, shift: Shift, why: str) -> Step:
@@ -62,6 +73,8 @@ def _move_to(run: Run, cursor: Cursor, shift: Shift) -> Step:
     is_busy = failures(run.board) or any(run.board.entry(node).pending for node in run.board.nodes.values())
     ledger.shift, ledger.staging = shift, [] if shift.has_failed else ledger.staging
     run.board = replace(run.board, ledger=ledger)
+    for stage in (Stage.SHIFT_TRAFFIC, Stage.ALIAS_DNS, Stage.WAIT_FOR_DNS_SYNC):
+        cursor.waited.pop(stage, None)  # each step has the whole of a deadline
     if is_busy and shift.has_failed:
         return leave_for(run, cursor, "Plan")
     for node in movers(run.board):

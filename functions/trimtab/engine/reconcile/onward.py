@@ -5,7 +5,7 @@ from typing import Any
 from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, brief
 from trimtab.engine.followers import nudge
-from trimtab.engine.plan.scheduling import next_stage, retirable
+from trimtab.engine.plan.scheduling import due, next_stage, retirable
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import LAG, iso
 from trimtab.model.graph import known
@@ -45,7 +45,9 @@ def go_on(run: Run, cursor: Cursor, current: Stage | None, **changes: Any) -> St
     stage = stage or (Stage.RETIRE if not is_put_off and retirable(board) else None)
     # A database that was too busy for a change gets a pause before the next try, like any other wait.
     if current and run.waiting and (stage is current or (not run.notes and stage is Stage.CREATE_DATABASES)):
-        return wait(run, cursor, current, **changes)
+        step = wait(run, cursor, current, **changes)
+        # However long this wait, the new side of a shift is not left unwatched.
+        return step | {"next": Stage.BAKE} if board.ledger.shift and Stage.BAKE in due(board) else step
     has_written = run.head.writing or run.head.wrote_at >= cursor.surveyed_at
     following = stage or (CONFIRM if has_written and not board.ledger.problems else None)
     step = leave_for(run, cursor, following, **changes)

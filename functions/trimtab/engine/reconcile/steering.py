@@ -34,7 +34,7 @@ def steer(context: Context, head: Head, action: str, request_id: str, sent_at: i
 
 def _underway(head: Head, action: str) -> Shift:
     shift = head.ledger().shift
-    if not shift or shift.has_failed:
+    if not shift or shift.has_failed or shift.has_passed:
         hint = f"; `trimtab rollback {head.name}` goes back to an earlier spec" * (action == "abort")
         raise BadInput(f"name: {head.name} has no shift underway{hint}")
     if action == "promote" and not shift.is_watched:

@@ -8,7 +8,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.cursor import Cursor, Step, done
 from trimtab.engine.followers import nudge
 from trimtab.engine.reconcile import lease
-from trimtab.engine.reconcile.baking import bake_step, send_back
+from trimtab.engine.reconcile.baking import aborted, bake_step, send_back
 from trimtab.engine.reconcile.onward import go_on, held_up, leave_for, renew, wait
 from trimtab.engine.reconcile.run import Run
 from trimtab.model.clock import iso
@@ -56,8 +56,11 @@ def stage_step(context: Context, cursor: Cursor, stage: Stage) -> Step:
     run = Run.open(context, head, head.wanted)
     if any(node.identity not in run.board.ledger.entries for node in run.board.goal.nodes.values()):
         return cursor.to("Plan", ["an upgrade has added to what is planned"])
+    nodes = run.board.nodes
+    if any(gate not in nodes for node in nodes.values() for gate in run.board.entry(node).gates):
+        return cursor.to("Plan", ["what it waited for is no longer wanted"])
     run.created_at = cursor.created_at
-    if (shift := run.board.ledger.shift) and head.aborted == shift.id and not shift.has_failed:
+    if shift := aborted(run):
         return send_back(run, cursor, shift, "it was aborted")
     if cursor.upkeep:
         keep_up(run, cursor.upkeep)

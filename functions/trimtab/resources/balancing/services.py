@@ -111,12 +111,11 @@ def _by_service(
 
 
 def _send(scope: Scope, arn: str, works: list[Work], ours: list[Props]) -> None:
-    if not (service := _described(scope, arn)):
+    service = _described(scope, arn)
+    if why := _not_ours_to_move(service) if service else f"the ECS service {arn} has gone":
         if ours:
-            raise Blocked(f"the ECS service {arn} has gone")
-        return
-    if why := _not_ours_to_move(service):
-        raise Blocked(why)
+            raise Blocked(why)
+        return  # nothing of it is ours to remove any more
     groups = {work.node.props["TargetGroupArn"] for work in works}
     others = [one for one in service.get("loadBalancers", []) if one.get("targetGroupArn") not in groups]
     cluster, name = arn.split("/")[-2:]

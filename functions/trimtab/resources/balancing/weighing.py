@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from trimtab.model.graph import Node, Props, pick
+from trimtab.model.routes import STAGING_PORTS
 from trimtab.resources.balancing.overlaps import covers, may_overlap
 from trimtab.resources.balancing.routing import in_order, sign_ins, weights
-from trimtab.resources.balancing.rule_pairs import Pair, mark, pair_up, priority_of
+from trimtab.resources.balancing.rule_pairs import Pair, mark, matched, pair_up, priority_of
 from trimtab.resources.kind import Work
 from trimtab.resources.splitting import Routing, Splitter, Terms, fractions, mixed
 
@@ -47,7 +48,7 @@ class _Forwards(Splitter):
         }
         return {"Type": "forward", "ForwardConfig": config}
 
-    def standby(self, staging: Node, destination: str, number: int) -> Node:
+    def standby(self, staging: Node, destination: str, number: int, others: Collection[Node]) -> Node:
         forward, props, label = (
             {"Type": "forward", "TargetGroupArn": destination},
             staging.props,
@@ -61,7 +62,11 @@ class _Forwards(Splitter):
             props = props | {"Rules": [{"Conditions": conditions, "Actions": [forward]}]}
         else:
             actions = _ending_in(props["DefaultActions"], forward)
-            props = props | {"Port": props["Port"] + number, "DefaultActions": actions}
+            taken = {one.props.get("Port") for one in others}
+            props = props | {
+                "Port": next(port for port in STAGING_PORTS if port not in taken),
+                "DefaultActions": actions,
+            }
         return replace(
             staging,
             key=f"{staging.key}/{label}",
@@ -100,12 +105,27 @@ class RuleWeights(_Forwards):
         return props | {"Rules": rules}
 
     def origins(self, work: Work) -> dict[str, Routing]:
-        answers = ((pair, pair.actions.held or _answering(work, pair)) for pair in pair_up(work)[0])
+        answers = ((pair, _answering(work, pair)) for pair in pair_up(work)[0])
         return {mark(pair.wanted): _last(actions) for pair, actions in answers if actions}
+
+    def obstacles(self, work: Work) -> list[str]:
+        stood = self.routes(work.entry.standing or {"Rules": []})
+        return [
+            f"the rule for {matched(pair.wanted)} widens and changes groups; apply one, then the other"
+            for pair in pair_up(work)[0]
+            if pair.held
+            and may_overlap(pair.held, pair.wanted)
+            and not (covers(pair.held, pair.wanted) or pair.outside_weights or mark(pair.wanted) in stood)
+            and (wanted := self.shares(_last(pair.actions.wanted)))
+            and (held := self.shares(_last(pair.actions.held)))
+            and held != wanted
+        ]
 
 
 def _answering(work: Work, pair: Pair) -> Sequence[Any]:
-    """For a new rule: the actions of the one route of ours that forwards all its requests now."""
+    """The actions of the one route of ours that answers all of a wanted rule's requests now."""
+    if pair.held and may_overlap(pair.held, pair.wanted):
+        return pair.actions.held if covers(pair.held, pair.wanted) else []
     ours, others = work.held.props["Rules"], work.held.raw
     rules = sorted([*ours, *others.pruned, *(rule for rule, _ in others.staying)], key=priority_of)
     behind = (one for one in rules if priority_of(one) > pair.priority and may_overlap(one, pair.wanted))
