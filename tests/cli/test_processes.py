@@ -82,6 +82,8 @@ def assert_demo_runs(trimtab, directory):
         "Route 53 points shop.example.com at ",
         "listeners on [80]",
         "listeners on [80, 443]",
+        "going back at 5%",
+        "its share went 0%, 5%, 0%",
         "ABORTED",
         "a load balancer",
         "marked",
