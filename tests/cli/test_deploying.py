@@ -80,6 +80,7 @@ def test_what_only_the_installation_can_check_is_bad_input_too(cli, saved):
     assert "subnets[1]" in report["error"]
 
 
+@pytest.mark.slow
 def test_a_conflict_blocks_until_it_is_adopted_and_a_released_record_stays(cli, trimtab, saved):
     theirs = {"Name": "app.example.com", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
     trimtab.change_record("CREATE", theirs)

@@ -106,6 +106,7 @@ def test_a_stopped_run_is_started_again(cli, trimtab, sandbox, saved, once_shown
     assert trimtab.records("app.example.com")
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_the_run_going_and_status_says_where_it_is(cli, trimtab, sandbox, saved, once_shown):
     def interrupt():
         raise KeyboardInterrupt

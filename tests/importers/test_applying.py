@@ -42,6 +42,7 @@ def subnets(trimtab, *names):
     return {trimtab.seed.subnets[name] for name in names}
 
 
+@pytest.mark.slow
 def test_a_basket_of_kittens(trimtab):
     outputs = apply(
         trimtab,

@@ -94,6 +94,7 @@ def test_every_setting_is_read_back_from_the_template():
     assert read_options(found).model_dump() == read_options(context).model_dump()
 
 
+@pytest.mark.slow
 def test_a_deploy_that_would_drop_settings_shows_them_and_stops(account, capsys):
     account.was_deployed_with(EVERYTHING)
 

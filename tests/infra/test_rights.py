@@ -77,6 +77,7 @@ def test_look_and_scan_write_nothing_and_sweep_makes_only_final_snapshots():
         for a in writes(template, "sweep")
         if not a.split(":")[1].startswith(removing) and "tag" not in a.lower()
     } == {
+        "ecs:UpdateService",  # to take a group off a service
         "rds:CreateDBSnapshot",
         "rds:CreateDBClusterSnapshot",
         "route53:ChangeResourceRecordSets",

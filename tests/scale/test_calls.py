@@ -4,6 +4,7 @@ from benchmarks.crowd import ZONE_PAGE, add_others, life
 from benchmarks.workloads import wide
 
 
+@pytest.mark.slow
 def test_fifty_rules_and_groups_stay_within_their_call_budget(trimtab):
     spec = wide(trimtab.seed, 50)
     trimtab.apply(spec)

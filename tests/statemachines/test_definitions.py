@@ -23,7 +23,7 @@ def test_every_state_is_reached_and_every_transition_leads_to_one(machine):
 def test_each_stage_is_a_state_and_those_that_wait_run_without_the_right_to_write():
     states = json.loads(definition("reconcile"))["States"]
     assert {stage: states[stage]["Parameters"]["FunctionName"] for stage in Stage} == {
-        stage: "${look}" if stage.startswith("WaitFor") else "${change}" for stage in Stage
+        stage: "${look}" if stage.startswith(("WaitFor", "Bake")) else "${change}" for stage in Stage
     }
 
 

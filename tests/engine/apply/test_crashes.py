@@ -260,6 +260,7 @@ def crash_and_rerun(sandbox, scenario, phase, nth, expected):
         )
     ],
 )
+@pytest.mark.slow
 def test_a_rerun_converges_after_a_sample_of_crashes(sandbox, name, phase):
     writes, expected = undisturbed(sandbox, SCENARIOS[name])
     assert crash_and_rerun(

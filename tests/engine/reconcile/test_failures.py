@@ -15,6 +15,7 @@ def _no_retry_sleeps(monkeypatch):
     monkeypatch.setattr("botocore.endpoint.time", SimpleNamespace(sleep=lambda seconds: None))
 
 
+@pytest.mark.slow
 def test_everything_converges_with_a_fifth_of_all_calls_throttled(trimtab):
     throttle = Fault("throttle", share=0.2, seed=3)
     trimtab.proxy.faults.append(throttle)
