@@ -6,7 +6,7 @@ import sys
 from functools import cache, partial
 
 from tests.support.driver import Driver
-from tests.support.shifts import BAD_PORT, Trace, canary, first_figures_at
+from tests.support.shifts import BAD_PORT, Trace, canary, failure_shown_at
 from trimtab.sandbox.server import Sandbox
 
 _BASE_ERROR_RATE = 0.001
@@ -30,7 +30,7 @@ def _release(errors, seed):
     ended, most = trimtab.wait(execution), max(one.get(BAD_PORT, 0) for one in trace.values)
     if ended.output:
         return ended.output["outcome"] == "converged", most, None
-    return False, most, trace.times[-1] - first_figures_at(sandbox, trace.times[1])
+    return False, most, trace.times[-1] - failure_shown_at(sandbox)
 
 
 def main():
@@ -46,7 +46,7 @@ def main():
     if back := [(most, seconds) for _, most, seconds in runs if seconds is not None]:
         shares, delays = zip(*back, strict=True)
         print(f"sent back: {len(back)}, from at most {max(shares)}%")
-        print(f"seconds from CloudWatch's first figure of the new side: at most {max(delays):.0f}")
+        print(f"seconds from when the figures showed it: at most {max(delays):.0f}")
 
 
 if __name__ == "__main__":

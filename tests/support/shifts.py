@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.support.proxy import PLUMBING
 from tests.support.traffic import typed_spec
-from trimtab.sandbox.clients import MINUTE, Clients
+from trimtab.sandbox.clients import Clients
 
 BAD_PORT = 9090
 
@@ -29,10 +29,17 @@ def canary(port=8080):
     return spec
 
 
-def first_figures_at(sandbox, began):
-    """When CloudWatch first had any figure of the new side, which is before it could have had enough."""
-    clients, first = sandbox.account.memory(Clients), int(began // MINUTE * MINUTE)
-    return min(clients.published_at(sandbox.account, start) for start in (first, first + MINUTE))
+def failure_shown_at(sandbox):
+    """When CloudWatch first had the example's `min_requests` of a new side, with errors over its limit."""
+    clients, requests, errors = sandbox.account.memory(Clients), 0, 0
+    read = [
+        (clients.published_at(sandbox.account, start), one) for (_, start), one in clients.minutes.items()
+    ]
+    for published, minute in sorted(read, key=lambda pair: pair[0]):
+        requests, errors = requests + minute.requests, errors + minute.errors
+        if requests >= 50 and errors > 0.01 * requests:
+            return published
+    raise AssertionError("the figures never showed a failure")
 
 
 def at_bake(trimtab, action, nth=1):

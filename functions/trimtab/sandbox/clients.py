@@ -39,7 +39,7 @@ class Clients:
         self.names: defaultdict[tuple[str, str], _History] = defaultdict(
             _History
         )  # by zone and name, of hosts
-        self._minutes: dict[tuple[str, int], Minute] = {}
+        self.minutes: dict[tuple[str, int], Minute] = {}
         self._published: dict[int, float] = {}
 
     def published_at(self, account: Account, start: int) -> float:
@@ -51,7 +51,7 @@ class Clients:
     def minute(self, account: Account, balancer: Any, group: Any, start: int) -> Minute:
         """`group` is None for a classic load balancer."""
         name = group.arn if group else balancer.name
-        if (name, start) not in self._minutes:
+        if (name, start) not in self.minutes:
             faults, times = account.faults, [start + second for second in _SAMPLES]
             routed = [self.routes[balancer.arn].at(time).get(name, 0) if group else 1 for time in times]
             resolved = self._resolved(bare_host(balancer.dns_name), times)
@@ -60,8 +60,8 @@ class Clients:
             failing = max([faults.base_error_rate, *(faults.errors.get(one, 0) for one in signs)])
             latency = max([_USUAL_LATENCY, *(faults.latency.get(one, 0) for one in signs)])
             errors = Dice(account, "errors").count(requests, failing)
-            self._minutes[name, start] = Minute(requests, errors, latency)
-        return self._minutes[name, start]
+            self.minutes[name, start] = Minute(requests, errors, latency)
+        return self.minutes[name, start]
 
     def _resolved(self, host: str, times: list[int]) -> list[float]:
         """A load balancer that no name of the account has ever led to is found by its own."""

@@ -11,7 +11,7 @@ from tests.support.shifts import (
     Trace,
     at_bake,
     canary,
-    first_figures_at,
+    failure_shown_at,
     forwarded,
     resolved,
     shifting,
@@ -62,7 +62,7 @@ def test_a_side_that_fails_requests_gets_only_the_first_share_and_is_rolled_back
     assert "requests failed" in cause
     assert "revision 3 has the spec of revision 1" in cause
     assert trace.values == THERE_AND_BACK
-    assert trace.times[2] - first_figures_at(rough, trace.times[1]) <= 120
+    assert trace.times[2] - failure_shown_at(rough) <= 120
     assert ports(trimtab) == [8080]
     history = trimtab.store.history.revisions("checkout")
     assert [(one["cause"], one["outcome"]) for one in history[1:]] == [

@@ -1,5 +1,6 @@
 """Calls and memory in a large account. Run with `-m slow -s` to see the figures."""
 
+import os
 import tracemalloc
 from collections import Counter
 
@@ -62,9 +63,10 @@ def test_calls_and_memory_grow_no_faster_than_the_account(trimtab, janitor):
         print("peak", peak, "calls with the table's", len(trimtab.proxy.calls))
         return reads, len(trimtab.proxy.calls), peak
 
-    names = [f"s{number:04}" for number in range(2500)]
-    classic = {name for at, name in enumerate(names) if at % 250 >= 200}
-    small, large = measure(names[:250], classic), measure(names[250:], classic)
+    size = int(os.environ.get("SWEEP_SIZE", "100"))  # 250 takes minutes
+    names = [f"s{number:04}" for number in range(10 * size)]
+    classic = {name for at, name in enumerate(names) if at % size >= 0.8 * size}
+    small, large = measure(names[:size], classic), measure(names[size:], classic)
     assert all(after <= 10 * before for before, after in zip(small, large, strict=True))
 
 

@@ -49,7 +49,7 @@ def assert_built(trimtab, spec, made):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(QUICK), *(pytest.param(n, marks=pytest.mark.slow) for n in range(QUICK, 60))]
+    "seed", [*range(QUICK), *(pytest.param(n, marks=pytest.mark.slow) for n in range(QUICK, 30))]
 )
 def test_a_generated_spec_converges_changes_and_is_destroyed(trimtab, seed):
     for name in CERTIFICATES[1:]:

@@ -74,7 +74,8 @@ def test_scaling_groups_are_attached_and_swapped_by_name(trimtab):
 
 @pytest.mark.slow
 def test_a_group_that_an_ecs_service_uses_is_not_deleted(trimtab):
-    spec = spec_of(subnets=PRIVATE, target_groups={"web": {"port": 80, "target_type": "ip"}})
+    groups, listeners = {"web": {"port": 80, "target_type": "ip"}}, [{"port": 80, "forward": "web"}]
+    spec = spec_of(subnets=PRIVATE, target_groups=groups, listeners=listeners)
     arn = trimtab.apply(spec)["outputs"]["load_balancers"]["main"]["target_groups"]["web"]
     ecs = trimtab.sandbox.client("ecs")
     ecs.create_cluster(clusterName="main")
