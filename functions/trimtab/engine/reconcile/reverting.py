@@ -1,7 +1,6 @@
 """`on_failure: rollback`: after a failed deploy, the last spec that converged is wanted again."""
 
 from trimtab.engine.context import Context
-from trimtab.engine.reconcile.intents import restored
 from trimtab.engine.reconcile.proposing import Proposal, next_revision, prepare
 from trimtab.model.errors import BadInput
 from trimtab.model.requests import DEPLOYING_ACTIONS
@@ -25,7 +24,9 @@ def revert(context: Context, head: Head) -> str | None:
         return None
     if tried.adopt or set(tried.inherited) - set(earlier.inherited):
         return f"it is not rolled back, as revision {good.number} could delete what this one adopts"
-    from trimtab.spec.reader import read_data  # late: few runs need the checks
+    # Late: few runs need these, and the janitor publishes too.
+    from trimtab.engine.reconcile.intents import restored
+    from trimtab.spec.reader import read_data
 
     data = {part: earlier.spec.get(part, {}) | tried.spec[part] for part in _DATA if part in tried.spec}
     try:
