@@ -77,4 +77,6 @@ def proxy(_servers, sandbox):
 def pytest_terminal_summary(terminalreporter):
     reports = terminalreporter.getreports("passed")
     if points := sum(dict(report.user_properties).get("crash_points", 0) for report in reports):
-        terminalreporter.write_line(f"{points} crash points, each followed by a rerun that ended as it should")
+        terminalreporter.write_line(
+            f"{points} crash points, each followed by a rerun that ended as it should"
+        )
