@@ -182,13 +182,7 @@ def _shift(head: Head) -> Report | None:
     # A list of many deployments would unpack every ledger, and one that has converged has no shift.
     if head.is_converged or not (shift := head.ledger().shift):
         return None
-    return {
-        "state": shift.state,
-        "share": shift.share,
-        "until": iso(shift.until) if shift.is_watched else None,
-        "figures": shift.figures,
-        "reason": shift.reason or None,
-    }
+    return shift.report
 
 
 def _shift_line(shift: Report) -> str:

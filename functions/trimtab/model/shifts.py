@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from trimtab.model.clock import iso
 from trimtab.model.stored import dump, load, unknown_keys
 
 SHIFT = "shift"  # in place of an identity, among a ledger's problems
@@ -102,6 +103,17 @@ class Shift:
     @property
     def problem(self) -> str:
         return f"the shift failed {self.reason}; only a new apply tries it again"
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """As `status` and its events give it."""
+        return {
+            "state": self.state,
+            "share": self.share,
+            "until": iso(self.until) if self.is_watched else None,
+            "figures": self.figures,
+            "reason": self.reason or None,
+        }
 
     def in_place(self, policy: Policy, now: float) -> "Shift":
         """Once AWS has the routing that its state asks for."""

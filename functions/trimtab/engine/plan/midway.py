@@ -37,7 +37,7 @@ def moves_in(goal: Goal, shift: Shift, kinds: Kinds) -> Iterator[tuple[Move, Nod
 
 def standing_failure(goal: Goal, shift: Shift | None, kinds: Kinds) -> Shift | None:
     """A shift that has failed holds its traffic back until a person asks again, or for something else."""
-    if not (shift and shift.has_failed) or goal.on_request or shift.spec != digest(goal.intent.spec)[:16]:
+    if not (shift and shift.has_failed) or goal.on_request or shift.spec != goal.spec_digest:
         return None
     return shift if any(moves_in(goal, shift, kinds)) else None
 
@@ -83,9 +83,9 @@ def _stand_by(goal: Goal, splitter: Splitter, move: Move, after: Routing, made: 
     if not (staging := next(groups, None)):
         return []
     olds = splitter.shares(move.home)
-    for old in olds:
+    for old in (old for old in olds if old not in made):
         others = [*goal.nodes.values(), *goal.staging.values(), *made.values()]
-        made.setdefault(old, splitter.standby(staging, old, len(made) + 1, others))
+        made[old] = splitter.standby(staging, old, len(made) + 1, others)
     return [made[old].key for old in olds]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from trimtab.engine.plan.board import Board
 from trimtab.engine.plan.midway import courses, holders, moves_in
@@ -49,7 +49,7 @@ class Shifting:
     before: Shift | None
 
     def shift(self, now: float) -> Shift | None:
-        before, spec = self.before, digest(self.board.goal.intent.spec)[:16]
+        before, spec = self.before, self.board.goal.spec_digest
         found = [pair for work in self.works.values() for pair in self._moves(work)]
         if not found:
             return None
@@ -124,16 +124,15 @@ class Shifting:
         if not (splitter := board.kind(node).splitter) or board.is_released(node):
             return
         origins = splitter.origins(work) if self._is_readable(work) else {}
-        routes, stood = (
-            splitter.routes(node.props),
-            splitter.routes(work.entry.standing) if work.entry.standing else {},
-        )
+        routes = splitter.routes(node.props)
+        stood = splitter.routes(work.entry.standing) if work.entry.standing else {}
         for route, course in courses(board.goal, node, splitter).items():
             old, start = self._known.get((node.identity, route)), origins.get(route)
             after, wanted = routes[route], splitter.shares(board.resolve(routes[route]))
+            move = partial(self._move, node, splitter, route, course, after)
             if old and old.course == course and self.before and not self.before.has_failed:
                 is_fixed = old.at_once or not start
-                yield old if is_fixed else self._move(node, splitter, route, start, old.home), old
+                yield old if is_fixed else move(start, old.home), old
                 continue
             if old and old.course == course:  # another try, perhaps before all its traffic is back
                 start = old.home
@@ -146,7 +145,7 @@ class Shifting:
             home = old.home if old and self.before and not self.before.has_passed else start
             is_repair = route in stood and splitter.shares(stood[route]) == wanted
             if old or (not is_repair and self._is_live(work, splitter, start, after)):
-                yield self._move(node, splitter, route, start, home), None
+                yield move(start, home), None
 
     def _mixing(self, splitter: Splitter, routing: Routing) -> Move | None:
         """The move whose weights a route starts from. It must not go back to those."""
@@ -159,16 +158,24 @@ class Shifting:
                 return move
         return None
 
-    def _move(self, node: Node, splitter: Splitter, route: str, start: Routing, home: Routing) -> Move:
-        board, after = self.board, splitter.routes(node.props)[route]
+    def _move(
+        self,
+        node: Node,
+        splitter: Splitter,
+        route: str,
+        course: str,
+        after: Routing,
+        start: Routing,
+        home: Routing,
+    ) -> Move:
         sources = mentions([*splitter.shares(start)])
         ends = [work.held.props for work in self._present if work.handles & sources]
         ends += [self.works[ref.key].node.props for ref in references(after)]
-        terms = splitter.terms(start, board.resolve(after), ends)
+        terms = splitter.terms(start, self.board.resolve(after), ends)
         return Move(
             node.identity,
             route,
-            courses(board.goal, node, splitter)[route],
+            course,
             start,
             home,
             sorted(mentions([start, home]) & self._alive),

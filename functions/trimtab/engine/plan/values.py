@@ -36,6 +36,11 @@ class Goal(Graph):
     def tombstone(self) -> bool:
         return self.intent.spec is None
 
+    @property
+    def spec_digest(self) -> str:
+        """Unlike the intent's, it outlasts a registration."""
+        return digest(self.intent.spec)[:16]
+
 
 @dataclass(frozen=True)
 class Pointer:
@@ -56,9 +61,8 @@ class Survey:
     found: Mapping[str, Found] = field(default_factory=dict)
     obstacles: Mapping[str, list[Obstacle]] = field(default_factory=dict)  # to deleting what is surplus
     pointers: Sequence[Pointer] = ()
-    alarms: Mapping[str, str] | str = field(
-        default_factory=dict
-    )  # a shift's, by name; or why they are unread
+    # The state of each of a shift's alarms, by name; or why they cannot be read.
+    alarms: Mapping[str, str] | str = field(default_factory=dict)
     # For a destroy: what bears the deployment's mark and is not in its ledger, and in which zones.
     strays: Mapping[str, Entry] = field(default_factory=dict)
     zones: Sequence[str] = ()

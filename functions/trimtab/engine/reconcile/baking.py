@@ -10,7 +10,6 @@ from trimtab.engine.plan.shifting import new_side
 from trimtab.engine.plan.verdicts import figures_of, judge, window_of
 from trimtab.engine.reconcile.onward import go_on, leave_for, wait
 from trimtab.engine.reconcile.run import Run
-from trimtab.model.clock import iso
 from trimtab.model.shifts import SHIFT, Shift, State, describe_figures
 from trimtab.model.stages import Stage
 
@@ -84,15 +83,10 @@ def _move_to(run: Run, cursor: Cursor, shift: Shift) -> Step:
 
 def _announce(run: Run, shift: Shift) -> Shift:
     run.board.ledger.shift = shift
-    detail = {
+    subject = {
         "deployment": run.head.name,
         "revision": run.revision.number,
         "request_id": run.head.request_id,
-        "state": shift.state,
-        "share": shift.share,
-        "until": iso(shift.until) if shift.is_watched else None,
-        "figures": shift.figures,
-        "reason": shift.reason or None,
     }
-    run.context.announce("Traffic Shifted", [detail])
+    run.context.announce("Traffic Shifted", [subject | shift.report])
     return shift

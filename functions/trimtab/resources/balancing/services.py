@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from trimtab.model.errors import Blocked, NotYet
 from trimtab.model.graph import Node, Props, pick
 from trimtab.model.lookups import Answer, Lookup
 from trimtab.model.stages import Stage
-from trimtab.resources.base import Failure, Reads, Resource, Scope, attempt
+from trimtab.resources.base import Failure, Resource, Scope, attempt
 from trimtab.resources.kind import Found, Teardown, Work
 
 
@@ -103,15 +102,12 @@ def _by_service(
     groups = defaultdict(list)
     for work in works:
         groups[work.node.props["Service"]].append(work)
-    afresh = replace(scope, reads=Reads())
-    failures = {
-        arn: attempt(partial(_send, afresh, arn, some, entries(some))) for arn, some in groups.items()
-    }
+    failures = {arn: attempt(partial(_send, scope, arn, some, entries(some))) for arn, some in groups.items()}
     return [failures[work.node.props["Service"]] for work in works]
 
 
 def _send(scope: Scope, arn: str, works: list[Work], ours: list[Props]) -> None:
-    service = _described(scope, arn)
+    service = _read(scope.aws, arn)  # afresh, since the whole list is sent back
     if why := _not_ours_to_move(service) if service else f"the ECS service {arn} has gone":
         if ours:
             raise Blocked(why)

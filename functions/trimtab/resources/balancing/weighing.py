@@ -49,16 +49,13 @@ class _Forwards(Splitter):
         return {"Type": "forward", "ForwardConfig": config}
 
     def standby(self, staging: Node, destination: str, number: int, others: Collection[Node]) -> Node:
-        forward, props, label = (
-            {"Type": "forward", "TargetGroupArn": destination},
-            staging.props,
-            f"old-{number}",
-        )
+        forward = {"Type": "forward", "TargetGroupArn": destination}
+        props, label = staging.props, f"old-{number}"
         if "Rules" in props:
             (rule,) = props["Rules"]
-            host, *others = rule["Conditions"]
+            host, *rest = rule["Conditions"]
             hosts = {"Values": [f"{label}.{one}" for one in host["HostHeaderConfig"]["Values"]]}
-            conditions = [host | {"HostHeaderConfig": hosts}, *others]
+            conditions = [host | {"HostHeaderConfig": hosts}, *rest]
             props = props | {"Rules": [{"Conditions": conditions, "Actions": [forward]}]}
         else:
             actions = _ending_in(props["DefaultActions"], forward)
